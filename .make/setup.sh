@@ -1,0 +1,102 @@
+#!/usr/bin/env bash
+# Installs what is missing for each named need: build, test, download, ollama, lint.
+set -euo pipefail
+
+tools="$HOME/.local/share/muster/tools"
+lint_version=2.12.2
+
+has() { command -v "$1" >/dev/null 2>&1; }
+say() { echo "setup: $*" >&2; }
+fail() { say "$*"; exit 1; }
+as_root() { if [ "$(id -u)" = 0 ]; then "$@"; else sudo "$@"; fi; }
+
+# Takes the packages' names for apt, dnf and pacman, each list as one argument.
+# shellcheck disable=SC2086
+install_packages() {
+	if has apt-get; then
+		say "installing with apt: $1"
+		as_root apt-get update -qq
+		as_root env DEBIAN_FRONTEND=noninteractive apt-get install -y -qq --no-install-recommends $1 >/dev/null
+	elif has dnf; then
+		say "installing with dnf: $2"
+		as_root dnf install -y $2
+	elif has pacman; then
+		say "installing with pacman: $3"
+		as_root pacman -S --needed --noconfirm $3
+	else
+		fail "no known package manager. Install the equivalents of these Debian packages: $1"
+	fi
+}
+
+# Installs a conda-forge package into its own folder under $tools. Fails if there is no conda.
+install_from_conda() {
+	local conda
+	for conda in micromamba mamba conda; do
+		if has "$conda"; then
+			say "installing $2 from conda-forge into $tools/$1"
+			"$conda" create --quiet --yes --prefix "$tools/$1" --override-channels --channel conda-forge "$2" >/dev/null
+			return
+		fi
+	done
+	return 1
+}
+
+need_build() {
+	has go || fail "Go is not installed. Get 1.26 or later from https://go.dev/dl"
+	if [ "$(uname)" = Darwin ]; then
+		xcode-select -p >/dev/null 2>&1 || { xcode-select --install; fail "run make again once Apple's command line tools are installed"; }
+	elif ! { has gcc && has pkg-config && pkg-config --exists gl x11 xcursor xrandr xinerama xi xxf86vm; }; then
+		install_packages \
+			"gcc libc6-dev pkg-config libgl-dev libgl1-mesa-dri libx11-dev libxcursor-dev libxrandr-dev libxinerama-dev libxi-dev libxxf86vm-dev bubblewrap" \
+			"gcc pkgconf mesa-libGL-devel mesa-dri-drivers libX11-devel libXcursor-devel libXrandr-devel libXinerama-devel libXi-devel libXxf86vm-devel bubblewrap" \
+			"gcc pkgconf mesa libx11 libxcursor libxrandr libxinerama libxi libxxf86vm bubblewrap"
+	fi
+}
+
+need_test() {
+	[ "$(uname)" = Linux ] || return 0 # the window and sandbox tests are built on Linux only
+	local program
+	for program in Xvfb xdotool xclip tesseract bwrap git npm; do
+		if ! has "$program"; then
+			install_packages \
+				"xvfb xdotool xclip libgl1-mesa-dri tesseract-ocr tesseract-ocr-eng bubblewrap git $(has npm || echo npm)" \
+				"xorg-x11-server-Xvfb xdotool xclip mesa-dri-drivers tesseract bubblewrap git npm" \
+				"xorg-server-xvfb xdotool xclip mesa tesseract tesseract-data-eng bubblewrap git npm"
+			return
+		fi
+	done
+}
+
+need_download() {
+	has curl || install_packages "curl ca-certificates" curl curl
+}
+
+need_ollama() {
+	if has ollama || [ -x "$tools/ollama/bin/ollama" ] || [ -d /Applications/Ollama.app ]; then
+		return
+	fi
+	local package='ollama=*=cpu*'
+	if has nvidia-smi && nvidia-smi >/dev/null 2>&1; then
+		package='ollama=*=cuda*'
+	fi
+	if has brew; then
+		say "installing ollama with Homebrew"
+		brew install ollama
+	elif ! install_from_conda ollama "$package"; then
+		need_download
+		has zstd || [ "$(uname)" != Linux ] || install_packages zstd zstd zstd
+		say "installing Ollama with its own installer, https://ollama.com/install.sh"
+		curl -fsSL https://ollama.com/install.sh | sh || fail "Ollama could not be installed. Get it from https://ollama.com/download"
+	fi
+}
+
+need_lint() {
+	if ! has golangci-lint && ! install_from_conda lint "golangci-lint=$lint_version"; then
+		say "building golangci-lint $lint_version into $tools/lint"
+		GOBIN="$tools/lint/bin" go install "github.com/golangci/golangci-lint/v2/cmd/golangci-lint@v$lint_version"
+	fi
+}
+
+for need in "$@"; do
+	"need_$need"
+done

@@ -1,0 +1,81 @@
+package config
+
+import (
+	"maps"
+	"net/url"
+	"slices"
+	"strings"
+
+	"github.com/bmatcuk/doublestar/v4"
+
+	"muster/core/permit"
+)
+
+// fault is a value that TOML accepts and Muster does not.
+type fault struct {
+	key  []string
+	rule string
+}
+
+type checker struct{ first *fault }
+
+func (c *checker) require(holds bool, rule string, key ...string) {
+	if !holds && c.first == nil {
+		c.first = &fault{key: key, rule: rule}
+	}
+}
+
+const notNegative = "must not be negative"
+
+// validate returns the first fault, and gives the names of modes and verdicts their plain spelling.
+func (s *Settings) validate() *fault {
+	var c checker
+	mode, err := permit.ParseMode(string(s.Approve))
+	c.require(err == nil, "must be read-only, ask, auto or all", "approve")
+	s.Approve = mode
+	c.sampling(s.Sampling)
+	c.sampling(s.Subagents.Sampling, "subagents")
+	c.require(s.Subagents.MaxDepth >= 1, "must be 1 or more", "subagents", "max_depth")
+	c.require(s.Subagents.MaxTotal >= 1, "must be 1 or more", "subagents", "max_total")
+	c.require(s.Limits.Requests >= 0, notNegative, "limits", "requests")
+	c.require(s.Limits.TotalTokens >= 0, notNegative, "limits", "total_tokens")
+	c.require(s.Limits.OutputTokens >= 0, notNegative, "limits", "output_tokens")
+	c.require(s.Limits.CostUSD >= 0, notNegative, "limits", "cost_usd")
+	for _, name := range slices.Sorted(maps.Keys(s.Providers)) {
+		c.provider(name, s.Providers[name])
+	}
+	for _, name := range slices.Sorted(maps.Keys(s.Prices)) {
+		price := s.Prices[name]
+		for _, rate := range []*float64{&price.Input, &price.Output, price.CachedInput, price.CacheWrite} {
+			c.require(rate == nil || *rate >= 0, notNegative, "prices", name)
+		}
+	}
+	for _, rule := range s.Permissions.AllowCommands {
+		c.require(permit.IsCommandRule(rule), `must hold plain commands such as "go test", not "`+rule+`"`, "permissions", "allow_commands")
+	}
+	for _, pattern := range slices.Sorted(maps.Keys(s.Permissions.Paths)) {
+		verdict := permit.Verdict(strings.ToLower(strings.TrimSpace(string(s.Permissions.Paths[pattern]))))
+		s.Permissions.Paths[pattern] = verdict
+		known := verdict == permit.Allow || verdict == permit.Ask || verdict == permit.Deny
+		c.require(known, "must be allow, ask or deny", "permissions", "paths", pattern)
+		c.require(pattern != "" && doublestar.ValidatePathPattern(pattern), "is not a valid path or glob", "permissions", "paths", pattern)
+	}
+	return c.first
+}
+
+func (c *checker) sampling(s Sampling, table ...string) {
+	c.require(s.Temperature >= 0 && s.Temperature <= 1.5, "must be from 0 to 1.5", append(table, "temperature")...)
+	known := slices.Contains([]string{"", "true", "false", "low", "medium", "high", "max"}, s.ThinkLevel())
+	c.require(known, `must be true, false, "low", "medium", "high" or "max"`, append(table, "think")...)
+}
+
+func (c *checker) provider(name string, p Provider) {
+	c.require(p.Kind == "" || strings.EqualFold(p.Kind, "ollama"), `must be "ollama"`, "providers", name, "kind")
+	c.require(p.Parallel >= 0, notNegative, "providers", name, "parallel")
+	c.require(p.Context == 0 || p.Context >= 256, "must be 256 or more", "providers", name, "context")
+	if p.URL != "" || name != DefaultProvider {
+		address, err := url.Parse(p.URL)
+		valid := err == nil && (address.Scheme == "http" || address.Scheme == "https") && address.Host != ""
+		c.require(valid, `must be an address such as "http://box:11434"`, "providers", name, "url")
+	}
+}

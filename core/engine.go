@@ -1,0 +1,217 @@
+// Package core is Muster's engine: commands go in, and one ordered stream of events comes out.
+//
+// An Engine's methods may be called from any goroutine. It never waits for a reader of its
+// events, and holds no lock while a person decides.
+package core
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"sync"
+	"time"
+
+	"muster/core/config"
+	"muster/core/llm"
+	"muster/core/permit"
+	"muster/core/tools"
+)
+
+// Options are what an engine is made from.
+type Options struct {
+	Store Store
+	Home  config.Home
+	// Unattended rejects at once whatever would ask.
+	Unattended bool
+	// Connect replaces the real model servers, in tests.
+	Connect func(config.Provider) llm.Provider
+}
+
+// Engine runs turns, any number at once.
+type Engine struct {
+	options   Options
+	servers   servers
+	approvals approvals
+	running   sync.WaitGroup
+	ctx       context.Context
+	stopAll   context.CancelCauseFunc
+
+	publishing sync.Mutex
+	mailboxes  []*Mailbox
+
+	mu    sync.Mutex
+	turns map[string]*turn // by conversation
+	stops map[string]context.CancelCauseFunc
+	seen  map[string]*tools.Seen // what each conversation's own agent has read
+}
+
+// New returns an engine that has contacted nothing yet.
+func New(options Options) *Engine {
+	e := &Engine{
+		options: options,
+		turns:   map[string]*turn{},
+		stops:   map[string]context.CancelCauseFunc{},
+		seen:    map[string]*tools.Seen{},
+	}
+	e.servers = servers{connect: options.Connect, home: options.Home}
+	e.approvals.engine = e
+	e.ctx, e.stopAll = context.WithCancelCause(context.Background())
+	return e
+}
+
+// Subscribe returns a mailbox that receives every event from now on.
+func (e *Engine) Subscribe() *Mailbox {
+	e.publishing.Lock()
+	defer e.publishing.Unlock()
+	mailbox := NewMailbox()
+	e.mailboxes = append(e.mailboxes, mailbox)
+	return mailbox
+}
+
+func (e *Engine) emit(event Event) {
+	e.options.Store.Save(event)
+	e.publish(event)
+}
+
+// publish tells the views and not the store.
+func (e *Engine) publish(event Event) {
+	e.publishing.Lock()
+	defer e.publishing.Unlock()
+	for _, mailbox := range e.mailboxes {
+		mailbox.Put(event)
+	}
+}
+
+// Turn is a request to answer a prompt.
+type Turn struct {
+	// ConversationID is that of an earlier conversation, or new from NewID.
+	ConversationID string
+	Project        string
+	// Prompt may be empty in a conversation whose last turn should be taken up again.
+	Prompt   string
+	Agent    string
+	Settings config.Settings
+}
+
+// Result is how a turn ended.
+type Result struct {
+	ConversationID string `json:"conversation_id"`
+	TraceID        string `json:"trace_id"`
+	Status         Status `json:"status"`
+	Answer         string `json:"answer"`
+	Total          Usage  `json:"total"`
+	Problem        string `json:"problem,omitempty"`
+}
+
+// Start begins a turn, whose result the channel will deliver. After an error, nothing was saved.
+func (e *Engine) Start(request Turn) (<-chan Result, error) {
+	project, err := config.ResolveProject(request.Project)
+	if err != nil {
+		return nil, err
+	}
+	role, err := config.FindAgent(config.Primary, cmp.Or(request.Agent, config.DefaultAgent))
+	if err != nil {
+		return nil, err
+	}
+	if e.ctx.Err() != nil {
+		return nil, errors.New("Muster is shutting down")
+	}
+	conversation := Conversation{
+		ID: request.ConversationID, Project: project, Title: headline(request.Prompt),
+		Agent: role.Name, Model: request.Settings.Model, Mode: request.Settings.Approve,
+	}
+	t, err := e.begin(conversation, request.Settings, role.Name, cmp.Or(headline(request.Prompt), "Continue"))
+	if err != nil {
+		return nil, err
+	}
+	ctx, release := e.stoppable(e.ctx, t.root.id)
+	result := make(chan Result, 1)
+	e.running.Go(func() {
+		defer release()
+		result <- t.finish(t.answer(ctx, role, request.Prompt))
+	})
+	return result, nil
+}
+
+// begin opens a trace in a conversation. The caller must finish it.
+func (e *Engine) begin(conversation Conversation, settings config.Settings, name, title string) (*turn, error) {
+	conversation.Updated = time.Now()
+	id := NewID()
+	root := Span{
+		ID: id, TraceID: id, ConversationID: conversation.ID, Kind: TraceSpan, Name: name, Agent: name,
+		Status: Running, Started: conversation.Updated, Detail: Detail{Title: title},
+	}
+	history, err := e.options.Store.Begin(conversation, root)
+	if err != nil {
+		return nil, err
+	}
+	t := newTurn(e, history, settings, root)
+	e.mu.Lock()
+	e.turns[conversation.ID] = t
+	e.mu.Unlock()
+	e.publish(history.Conversation)
+	e.publish(root)
+	t.thread.resume(history.Messages, root.ID)
+	return t, nil
+}
+
+// stoppable returns a context that Stop ends when it is given the span.
+func (e *Engine) stoppable(parent context.Context, spanID string) (ctx context.Context, release func()) {
+	ctx, stop := context.WithCancelCause(parent)
+	e.mu.Lock()
+	defer e.mu.Unlock()
+	e.stops[spanID] = stop
+	return ctx, func() {
+		e.mu.Lock()
+		defer e.mu.Unlock()
+		delete(e.stops, spanID)
+		stop(nil)
+	}
+}
+
+// Stop ends a trace or one subagent, and reports whether this engine was running it.
+func (e *Engine) Stop(spanID string) bool {
+	e.mu.Lock()
+	defer e.mu.Unlock()
+	stop, running := e.stops[spanID]
+	if running {
+		stop(errStopped)
+	}
+	return running
+}
+
+// StopAll ends every turn and refuses new ones.
+func (e *Engine) StopAll() { e.stopAll(errStopped) }
+
+// SetMode changes the approval mode of a conversation's running turn, if it has one.
+func (e *Engine) SetMode(conversationID string, mode permit.Mode) {
+	e.mu.Lock()
+	t := e.turns[conversationID]
+	e.mu.Unlock()
+	if t == nil {
+		return
+	}
+	t.mu.Lock()
+	t.currentPolicy.Mode = mode
+	conversation := t.conversation
+	t.mu.Unlock()
+	conversation.Mode = mode
+	e.emit(conversation)
+	e.approvals.reconsider()
+}
+
+func (e *Engine) seenIn(conversationID string) *tools.Seen {
+	e.mu.Lock()
+	defer e.mu.Unlock()
+	if e.seen[conversationID] == nil {
+		e.seen[conversationID] = &tools.Seen{}
+	}
+	return e.seen[conversationID]
+}
+
+// Close stops all turns, waits until they are saved, and stops any server that the engine started.
+func (e *Engine) Close() {
+	e.StopAll()
+	e.running.Wait()
+	e.servers.close()
+}

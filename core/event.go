@@ -1,0 +1,133 @@
+package core
+
+import (
+	"strings"
+	"sync"
+	"time"
+
+	"muster/core/llm"
+	"muster/core/permit"
+)
+
+// Event is one of [Conversation], [Span], [Message], [Streamed], [Prompt], [Approval] and
+// [Settled]. A conversation or a span is sent whole each time that it changes.
+type Event interface{ conversation() string }
+
+// ConversationOf returns the id of the conversation that an event belongs to.
+func ConversationOf(event Event) string { return event.conversation() }
+
+// Conversation is a chat in a project, with the choices of its latest turn.
+type Conversation struct {
+	ID      string
+	Project string
+	Title   string
+	Agent   string
+	Model   string
+	Mode    permit.Mode
+	Updated time.Time
+}
+
+// Message is a message at its place in a thread: a conversation's history, or a subagent's.
+type Message struct {
+	ConversationID string
+	// Thread is the conversation's id, or the id of the subagent's span.
+	Thread   string
+	Position int
+	// SpanID is the span that the message came from.
+	SpanID string
+	llm.Message
+}
+
+// Streamed is more of a reply that is being written.
+type Streamed struct {
+	ConversationID string
+	SpanID         string
+	Text, Thinking string
+}
+
+// Prompt is a system prompt with its tools, which requests refer to by a hash of both.
+type Prompt struct {
+	ConversationID string
+	ID             string
+	llm.Prompt
+}
+
+// Settled says that an approval is no longer waiting.
+type Settled struct{ ConversationID, ApprovalID string }
+
+func (c Conversation) conversation() string { return c.ID }
+func (s Span) conversation() string         { return s.ConversationID }
+func (m Message) conversation() string      { return m.ConversationID }
+func (s Streamed) conversation() string     { return s.ConversationID }
+func (p Prompt) conversation() string       { return p.ConversationID }
+func (a Approval) conversation() string     { return a.ConversationID }
+func (s Settled) conversation() string      { return s.ConversationID }
+
+// Mailbox holds events, in order, for a reader that may be slow. Putting never blocks and
+// nothing is dropped; only streamed text is merged.
+type Mailbox struct {
+	mu     sync.Mutex
+	events []Event
+	// merging has the streams that no other kind of event has followed yet, by span.
+	merging map[string]*mergedStream
+	ready   chan struct{}
+}
+
+type mergedStream struct {
+	index          int
+	text, thinking strings.Builder
+}
+
+// NewMailbox returns an empty mailbox.
+func NewMailbox() *Mailbox {
+	return &Mailbox{merging: map[string]*mergedStream{}, ready: make(chan struct{}, 1)}
+}
+
+// Put adds an event.
+func (m *Mailbox) Put(event Event) {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	if streamed, ok := event.(Streamed); ok {
+		m.merge(streamed)
+	} else {
+		m.seal()
+		m.events = append(m.events, event)
+	}
+	select {
+	case m.ready <- struct{}{}:
+	default:
+	}
+}
+
+func (m *Mailbox) merge(streamed Streamed) {
+	stream := m.merging[streamed.SpanID]
+	if stream == nil {
+		stream = &mergedStream{index: len(m.events)}
+		m.merging[streamed.SpanID] = stream
+		m.events = append(m.events, streamed)
+	}
+	stream.text.WriteString(streamed.Text)
+	stream.thinking.WriteString(streamed.Thinking)
+}
+
+func (m *Mailbox) seal() {
+	for _, stream := range m.merging {
+		streamed := m.events[stream.index].(Streamed)
+		streamed.Text, streamed.Thinking = stream.text.String(), stream.thinking.String()
+		m.events[stream.index] = streamed
+	}
+	clear(m.merging)
+}
+
+// Ready receives after an event was put.
+func (m *Mailbox) Ready() <-chan struct{} { return m.ready }
+
+// Take empties the mailbox.
+func (m *Mailbox) Take() []Event {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	m.seal()
+	events := m.events
+	m.events = nil
+	return events
+}

@@ -1,0 +1,158 @@
+// Package llm is what the engine knows of a model, whatever protocol serves it.
+package llm
+
+import (
+	"context"
+	"encoding/json"
+	"unicode/utf8"
+)
+
+// Role says who wrote a message.
+type Role string
+
+// The roles of a history. The system prompt is not part of one: see [Prompt].
+const (
+	User       Role = "user"
+	Assistant  Role = "assistant"
+	ToolResult Role = "tool"
+)
+
+// Message is one entry of a model's history.
+type Message struct {
+	Role     Role
+	Text     string
+	Thinking string
+	Calls    []Call
+	// CallID and ToolName tie a tool result to its call.
+	CallID   string
+	ToolName string
+}
+
+// Call is a model's request to run a tool.
+type Call struct {
+	ID   string          `json:"id"`
+	Name string          `json:"name"`
+	Args json.RawMessage `json:"args"`
+}
+
+// Tool describes a tool to a model. Schema is a JSON Schema object.
+type Tool struct {
+	Name        string          `json:"name"`
+	Description string          `json:"description"`
+	Schema      json.RawMessage `json:"schema"`
+}
+
+// Prompt is the part of a request that comes before the history.
+type Prompt struct {
+	System string `json:"system"`
+	Tools  []Tool `json:"tools,omitempty"`
+}
+
+// Options choose the model and how it samples.
+type Options struct {
+	Model       string  `json:"model"`
+	Temperature float64 `json:"temperature"`
+	// Think is "true", "false", a level, or empty for the model's own default.
+	Think     string `json:"think,omitempty"`
+	Window    int    `json:"window"`
+	MaxOutput int    `json:"max_output"`
+}
+
+// Request is everything a model is sent.
+type Request struct {
+	Options
+	Prompt
+	Messages []Message
+}
+
+// Tokens are counted in buckets that do not overlap.
+type Tokens struct {
+	Input      int64 `json:"input_tokens"`
+	Cached     int64 `json:"cached_tokens"`
+	CacheWrite int64 `json:"cache_write_tokens"`
+	Output     int64 `json:"output_tokens"`
+}
+
+// Sum adds up the buckets.
+func (t Tokens) Sum() int64 { return t.Input + t.Cached + t.CacheWrite + t.Output }
+
+// Reply is a model's answer to one request.
+type Reply struct {
+	Message
+	Tokens Tokens
+	// CacheReported tells "nothing was cached" from "the server does not say".
+	CacheReported bool
+	// CutOff is set when the output cap or the window ended the reply.
+	CutOff bool
+}
+
+// Delta is a piece of a reply that is still being written.
+type Delta struct {
+	Text     string
+	Thinking string
+	Calling  bool
+}
+
+// Model is what a provider knows of one of its models.
+type Model struct {
+	Name string
+	// Window is the context length, in tokens, that every request to it uses.
+	Window int
+	Bytes  int64
+	Tools  bool
+	Thinks bool
+	// Remote is set when the provider forwards requests to another machine.
+	Remote bool
+}
+
+// Provider serves models. It is safe for concurrent use.
+type Provider interface {
+	// Chat blocks until the reply is whole. With an error it returns what had arrived.
+	Chat(ctx context.Context, request Request, onDelta func(Delta)) (Reply, error)
+	Describe(ctx context.Context, model string) (Model, error)
+	Models(ctx context.Context) ([]Model, error)
+	Close()
+}
+
+// TransientError marks a failure that sending the same request again may get past.
+type TransientError struct{ Err error }
+
+func (e TransientError) Error() string { return e.Err.Error() }
+func (e TransientError) Unwrap() error { return e.Err }
+
+// QuarterTokens guesses a character's size: four ASCII ones make a token, and any other is one.
+func QuarterTokens(r rune) int64 {
+	if r < utf8.RuneSelf {
+		return 1
+	}
+	return 4
+}
+
+// EstimateTokens guesses the size of a text. Servers offer no way to count before sending.
+func EstimateTokens(text string) int64 {
+	var quarters int64
+	for _, r := range text {
+		quarters += QuarterTokens(r)
+	}
+	return (quarters + 3) / 4
+}
+
+// Estimate stands in for the server's counts, which a stream that ends early never gets.
+func Estimate(request Request, reply Message) Tokens {
+	input := EstimateTokens(request.System)
+	for _, tool := range request.Tools {
+		input += EstimateTokens(tool.Description + string(tool.Schema))
+	}
+	for _, message := range request.Messages {
+		input += message.estimate()
+	}
+	return Tokens{Input: input, Output: reply.estimate()}
+}
+
+func (m Message) estimate() int64 {
+	count := EstimateTokens(m.Text) + EstimateTokens(m.Thinking)
+	for _, call := range m.Calls {
+		count += EstimateTokens(call.Name + string(call.Args))
+	}
+	return count
+}

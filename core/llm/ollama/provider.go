@@ -1,0 +1,181 @@
+// Package ollama speaks Ollama's native API, and starts a server when there is none.
+package ollama
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"net"
+	"net/http"
+	"net/url"
+	"slices"
+	"strings"
+	"sync"
+
+	"github.com/ollama/ollama/api"
+	"github.com/ollama/ollama/types/model"
+	"github.com/pbnjay/memory"
+
+	"muster/core/llm"
+)
+
+// Config says where a server is and how to use it.
+type Config struct {
+	URL    *url.URL
+	APIKey string
+	// Window overrides the context length chosen from the machine's memory.
+	Window int
+	// Launcher starts the server when nothing answers at URL. It may be nil.
+	Launcher *Launcher
+}
+
+// Provider is one Ollama server.
+type Provider struct {
+	config    Config
+	client    *api.Client
+	transport *http.Transport
+	described sync.Map // model name to llm.Model
+}
+
+// New returns a provider without contacting the server.
+func New(config Config) *Provider {
+	// No timeouts: a queued request, a loading model and a long prompt all look like silence.
+	transport := &http.Transport{Proxy: http.ProxyFromEnvironment, MaxIdleConnsPerHost: 32}
+	client := api.NewClient(config.URL, &http.Client{Transport: bearer{config.APIKey, config.URL.Host, transport}})
+	return &Provider{config: config, client: client, transport: transport}
+}
+
+// Close stops the server if this provider started it.
+func (p *Provider) Close() {
+	p.transport.CloseIdleConnections()
+	if p.config.Launcher != nil {
+		p.config.Launcher.Stop()
+	}
+}
+
+// Models lists the installed models that can chat.
+func (p *Provider) Models(ctx context.Context) ([]llm.Model, error) {
+	var list *api.ListResponse
+	err := p.reach(ctx, func() (err error) {
+		list, err = p.client.List(ctx)
+		return err
+	})
+	if err != nil {
+		return nil, p.explain(err, "")
+	}
+	var models []llm.Model
+	for _, listed := range list.Models {
+		// One damaged or embedding-only model should not hide the others.
+		if described, err := p.Describe(ctx, listed.Name); err == nil {
+			described.Bytes = listed.Size
+			models = append(models, described)
+		}
+	}
+	return models, ctx.Err()
+}
+
+// Describe reports a model's abilities. The answer is kept, so that its window never changes:
+// a new window makes the server reload the weights.
+func (p *Provider) Describe(ctx context.Context, name string) (llm.Model, error) {
+	if known, ok := p.described.Load(name); ok {
+		return known.(llm.Model), nil
+	}
+	var shown *api.ShowResponse
+	err := p.reach(ctx, func() (err error) {
+		shown, err = p.client.Show(ctx, &api.ShowRequest{Model: name})
+		return err
+	})
+	if err != nil {
+		return llm.Model{}, p.explain(err, name)
+	}
+	can := func(c model.Capability) bool { return slices.Contains(shown.Capabilities, c) }
+	if !can(model.CapabilityCompletion) {
+		return llm.Model{}, fmt.Errorf("%s is not a chat model. Pick another one", name)
+	}
+	architecture, _ := shown.ModelInfo["general.architecture"].(string)
+	trained, _ := shown.ModelInfo[architecture+".context_length"].(float64)
+	described := llm.Model{
+		Name:   name,
+		Window: chooseWindow(p.config.Window, int(trained), memory.TotalMemory()),
+		Tools:  can(model.CapabilityTools),
+		Thinks: can(model.CapabilityThinking),
+		Remote: shown.RemoteHost != "" || strings.HasSuffix(name, ":cloud") || strings.HasSuffix(name, "-cloud"),
+	}
+	p.described.Store(name, described)
+	return described, nil
+}
+
+func chooseWindow(configured, trained int, memoryBytes uint64) int {
+	const gib = 1 << 30
+	window := configured
+	switch {
+	case window > 0:
+	case memoryBytes <= 8*gib:
+		window = 8192
+	case memoryBytes <= 16*gib:
+		window = 16384
+	default:
+		window = 32768
+	}
+	if trained > 0 {
+		return min(window, trained)
+	}
+	return window
+}
+
+// reach makes a call, and makes it again after starting the server if none was listening.
+func (p *Provider) reach(ctx context.Context, call func() error) error {
+	err := call()
+	if !unreachable(err) || p.config.Launcher == nil || ctx.Err() != nil {
+		return err
+	}
+	if err := p.config.Launcher.Start(ctx, p.config.URL, p.client.Heartbeat); err != nil {
+		return err
+	}
+	return call()
+}
+
+func unreachable(err error) bool {
+	failure, ok := errors.AsType[*net.OpError](err)
+	return ok && failure.Op == "dial"
+}
+
+// explain turns the client's error into the cause and the next step.
+func (p *Provider) explain(err error, name string) error {
+	status, _ := errors.AsType[api.StatusError](err)
+	_, unauthorized := errors.AsType[api.AuthorizationError](err)
+	_, notStarted := errors.AsType[launchError](err)
+	address, text := p.config.URL.Redacted(), status.ErrorMessage
+	switch {
+	case notStarted:
+		return err
+	case unreachable(err):
+		return fmt.Errorf("Ollama does not answer at %s (%w). Start it with `ollama serve`, or correct OLLAMA_HOST or the provider's url",
+			address, errors.Unwrap(err))
+	case unauthorized:
+		return fmt.Errorf("Ollama at %s wants credentials. Run `ollama signin`, or set the provider's api_key_env", address)
+	case status.StatusCode == http.StatusNotFound && strings.Contains(text, "model"):
+		return fmt.Errorf("Ollama has no model %q. Get it with `ollama pull %s`, or pick another one", name, name)
+	case status.StatusCode == http.StatusNotFound:
+		return fmt.Errorf("%s is not an Ollama API (404). Give the server's address without a path such as /v1", address)
+	case strings.Contains(text, "context length") || strings.Contains(text, "context size"):
+		return fmt.Errorf("the conversation no longer fits the context window of %s. Start a new conversation, or raise the provider's context setting", name)
+	case status.StatusCode >= 400 && status.StatusCode < 500 && status.StatusCode != http.StatusTooManyRequests:
+		return fmt.Errorf("Ollama refused the request: %w", err)
+	}
+	return llm.TransientError{Err: fmt.Errorf("Ollama failed: %w", err)}
+}
+
+// bearer adds the API key, which the Ollama client has no way to send.
+type bearer struct {
+	key, host string
+	next      http.RoundTripper
+}
+
+func (b bearer) RoundTrip(request *http.Request) (*http.Response, error) {
+	if b.key != "" && request.URL.Host == b.host { // not after a redirect elsewhere
+		request = request.Clone(request.Context())
+		request.Header.Set("Authorization", "Bearer "+b.key)
+	}
+	return b.next.RoundTrip(request)
+}

@@ -1,0 +1,183 @@
+package core
+
+import (
+	"context"
+	"errors"
+	"sync"
+	"time"
+
+	"github.com/google/uuid"
+
+	"muster/core/llm"
+)
+
+// Kind is what a span stands for.
+type Kind string
+
+// A trace is one turn. Its agent's generations and tool calls lie directly below it, and a
+// task call holds an agent span with generations and tool calls of its own.
+const (
+	TraceSpan      Kind = "trace"
+	AgentSpan      Kind = "agent"
+	GenerationSpan Kind = "generation"
+	ToolSpan       Kind = "tool"
+)
+
+// Status says whether a span has ended, and how.
+type Status string
+
+// The statuses.
+const (
+	Running     Status = "running"
+	Done        Status = "done"
+	Failed      Status = "failed"
+	Rejected    Status = "rejected"
+	Cancelled   Status = "cancelled"
+	Limit       Status = "limit"
+	Incomplete  Status = "incomplete"
+	Interrupted Status = "interrupted"
+)
+
+// Phase is what a running span is busy with.
+type Phase string
+
+// The phases.
+const (
+	Queued      Phase = "queued"
+	Thinking    Phase = "thinking"
+	Preparing   Phase = "preparing"
+	Writing     Phase = "writing"
+	RunningTool Phase = "tool"
+	Asking      Phase = "approval"
+)
+
+// Span is one piece of work in a trace.
+type Span struct {
+	ID, ParentID   string
+	TraceID        string
+	ConversationID string
+	Kind           Kind
+	Name           string
+	Status         Status
+	Started, Ended time.Time
+	// Agent is the role that did the work, such as "explorer".
+	Agent string
+	// Provider and Model are set on generations, and on the agents and traces that make them.
+	Provider, Model string
+	// Usage is set on generations only.
+	Usage Usage
+	Detail
+}
+
+// Detail is the part of a span that no query needs.
+type Detail struct {
+	// Title is a turn's prompt, a subagent's task or a call's subject.
+	Title string `json:"title,omitempty"`
+	Phase Phase  `json:"phase,omitempty"`
+	// Problem says why the status is not done.
+	Problem string `json:"problem,omitempty"`
+	// Waited is the time spent queued before a generation, or on approval within a tool call.
+	Waited time.Duration `json:"waited,omitempty"`
+
+	MaxSteps int `json:"max_steps,omitempty"`
+
+	Request       *Request      `json:"request,omitempty"`
+	FirstToken    time.Duration `json:"first_token,omitempty"`
+	Thought       time.Duration `json:"thought,omitempty"`
+	CacheReported bool          `json:"cache_reported,omitempty"`
+
+	Diff      string `json:"diff,omitempty"`
+	AllowedBy string `json:"allowed_by,omitempty"`
+	// Output is what a command has written so far.
+	Output string `json:"output,omitempty"`
+	// Changed counts the file changes that a trace has recorded for undo.
+	Changed int `json:"changed,omitempty"`
+}
+
+// Request refers to all that a generation was sent, without repeating any of it.
+type Request struct {
+	Options  llm.Options `json:"options"`
+	PromptID string      `json:"prompt"`
+	Thread   string      `json:"thread"`
+	// Ranges list the thread's messages that were sent, in the order sent.
+	Ranges []Range `json:"ranges"`
+}
+
+// Range is the messages of a thread from the first position up to, not including, the second.
+type Range [2]int
+
+// Duration is how long the span took, or has taken so far.
+func (s Span) Duration() time.Duration {
+	if s.Ended.IsZero() {
+		return time.Since(s.Started)
+	}
+	return s.Ended.Sub(s.Started)
+}
+
+// NewID returns an identifier that is unique across processes and sorts by time.
+func NewID() string { return uuid.Must(uuid.NewV7()).String() }
+
+// ending is an error that gives a span another status than failed.
+type ending struct {
+	status Status
+	reason string
+}
+
+func (e ending) Error() string { return e.reason }
+
+var errStopped = ending{Cancelled, "stopped by the user"}
+
+func statusOf(err error) Status {
+	if end, ok := errors.AsType[ending](err); ok {
+		return end.status
+	}
+	switch {
+	case err == nil:
+		return Done
+	case errors.Is(err, context.Canceled):
+		return Cancelled
+	}
+	return Failed
+}
+
+// liveSpan publishes each change to a running span.
+type liveSpan struct {
+	id   string
+	emit func(Event)
+	mu   sync.Mutex
+	span Span
+}
+
+// child starts a span below this one.
+func (s *liveSpan) child(span Span) *liveSpan {
+	s.mu.Lock()
+	span.ParentID, span.TraceID, span.ConversationID = s.id, s.span.TraceID, s.span.ConversationID
+	s.mu.Unlock()
+	span.ID, span.Status, span.Started = NewID(), Running, time.Now()
+	s.emit(span)
+	return &liveSpan{id: span.ID, emit: s.emit, span: span}
+}
+
+// update does nothing once the span has ended, so that a late timer cannot revive it.
+func (s *liveSpan) update(change func(*Span)) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if s.span.Status != Running {
+		return
+	}
+	before := s.span
+	if change(&s.span); s.span != before {
+		s.emit(s.span)
+	}
+}
+
+func (s *liveSpan) setPhase(phase Phase) { s.update(func(span *Span) { span.Phase = phase }) }
+
+func (s *liveSpan) end(err error) { s.update(func(span *Span) { span.finish(err) }) }
+
+func (s *Span) finish(err error) {
+	s.Status, s.Ended, s.Phase, s.Output = statusOf(err), time.Now(), "", ""
+	if err != nil {
+		s.Problem = err.Error()
+	}
+}

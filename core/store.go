@@ -1,0 +1,49 @@
+package core
+
+import (
+	"muster/core/permit"
+	"muster/core/tools/files"
+)
+
+// Store is what the engine needs from storage.
+type Store interface {
+	// Begin saves a conversation and the root span of its next trace, and returns its history.
+	// It fails if a turn is running there, in this process or another.
+	Begin(Conversation, Span) (History, error)
+	// Save queues an event without blocking. Flush returns once all queued ones are written.
+	Save(Event)
+	Flush() error
+
+	// SaveChanges returns once the changes would survive a power cut.
+	SaveChanges([]Change) error
+	Changes(traceID string) ([]Change, error)
+
+	// Grants lists those that hold in a conversation, its project's included.
+	Grants(project, conversationID string) ([]Grant, error)
+	AddGrant(Grant) error
+}
+
+// History is what a conversation's next turn starts from.
+type History struct {
+	// Conversation is as saved: an earlier one keeps its title.
+	Conversation Conversation
+	Messages     []Message
+	// Subagents counts those started so far, so that their names stay unique.
+	Subagents int
+}
+
+// Change is a change to a file, with who made it.
+type Change struct {
+	files.Change
+	TraceID, SpanID string
+	// Agent is a name such as general#2.
+	Agent string
+}
+
+// Grant is a standing grant with its reach.
+type Grant struct {
+	permit.Grant
+	Project string
+	// ConversationID is empty for a grant that holds in the whole project.
+	ConversationID string
+}

@@ -1,0 +1,202 @@
+// Package files reads and replaces whole files without losing anybody's change.
+// Every path given to it is absolute, with its links already followed.
+package files
+
+import (
+	"bytes"
+	"crypto/rand"
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"strings"
+	"sync"
+	"syscall"
+
+	"github.com/aymanbagabas/go-udiff"
+
+	"muster/core/permit"
+)
+
+// MaxBytes is the size of the largest file that is read, searched, changed or kept for undo.
+const MaxBytes = 32 << 20
+
+// ErrStale means that a file is no longer as it was when a change to it was worked out.
+var ErrStale = errors.New("the file changed in the meantime")
+
+// State is a file at one moment. The zero State is a file that does not exist.
+type State struct {
+	Exists  bool
+	Content []byte
+	Mode    fs.FileMode
+}
+
+// Equal compares content and permissions.
+func (s State) Equal(other State) bool {
+	return s.Exists == other.Exists && s.Mode == other.Mode && bytes.Equal(s.Content, other.Content)
+}
+
+// Change is a file going from one state to another.
+type Change struct {
+	Path          string
+	Before, After State
+	// NewDir is the outermost folder that was made for the file, if any.
+	NewDir string
+	// DuringCommand marks a change that was only observed: a command or the user made it.
+	DuringCommand bool
+}
+
+// Diff renders the change as a unified diff.
+func (c Change) Diff() string {
+	if IsBinary(c.Before.Content) || IsBinary(c.After.Content) {
+		return fmt.Sprintf("Binary file, %d bytes before and %d after\n", len(c.Before.Content), len(c.After.Content))
+	}
+	diff := udiff.Unified("before", "after", string(c.Before.Content), string(c.After.Content))
+	return strings.ToValidUTF8(strings.TrimPrefix(diff, "--- before\n+++ after\n"), "\uFFFD")
+}
+
+// IsBinary applies git's test: a zero byte near the start.
+func IsBinary(content []byte) bool {
+	return bytes.IndexByte(content[:min(len(content), 8000)], 0) >= 0
+}
+
+// Display names a path from the project folder if it is inside, and in full if not.
+func Display(project, path string) string {
+	if relative, err := filepath.Rel(project, path); err == nil && permit.Within(project, path) {
+		return filepath.ToSlash(relative)
+	}
+	return path
+}
+
+// Load reads a regular file. A missing one is no error.
+func Load(path string) (State, error) {
+	if err := checkUnmoved(path); err != nil {
+		return State{}, err
+	}
+	info, err := os.Lstat(path)
+	switch {
+	case errors.Is(err, fs.ErrNotExist):
+		return State{}, nil
+	case err != nil:
+		return State{}, err
+	case info.IsDir():
+		return State{}, errors.New("it is a folder. Use list_files")
+	case !info.Mode().IsRegular(): // opening a pipe would block, and a device may never end
+		return State{}, errors.New("it is a pipe, socket or device, not a regular file")
+	case info.Size() > MaxBytes:
+		return State{}, fmt.Errorf("it has %d MB, and the limit is %d MB. Use a command such as head or grep", info.Size()>>20, MaxBytes>>20)
+	}
+	file, err := os.OpenFile(path, os.O_RDONLY|syscall.O_NONBLOCK, 0)
+	if err != nil {
+		return State{}, err
+	}
+	defer file.Close()
+	if opened, err := file.Stat(); err != nil || !os.SameFile(info, opened) {
+		return State{}, ErrStale
+	}
+	content := bytes.NewBuffer(make([]byte, 0, info.Size()+bytes.MinRead))
+	_, err = content.ReadFrom(io.LimitReader(file, MaxBytes))
+	return State{Exists: true, Content: content.Bytes(), Mode: info.Mode().Perm()}, err
+}
+
+// checkUnmoved catches a link put in the way after the path was permitted.
+func checkUnmoved(path string) error {
+	now, err := permit.Resolve("", path)
+	if err == nil && now.Real != path {
+		return fmt.Errorf("it is now a link to %s", now.Real)
+	}
+	return err
+}
+
+// applying makes check-then-replace one step for all the agents of this process.
+var applying sync.Mutex
+
+// Apply makes the change if the file is still in its Before state. It calls record first,
+// and touches nothing if that fails. A new file with no After.Mode gets the usual one.
+func Apply(change Change, record func(...Change) error) error {
+	applying.Lock()
+	defer applying.Unlock()
+	if err := change.checkCurrent(); err != nil {
+		return err
+	}
+	dir := filepath.Dir(change.Path)
+	existing := dir
+	for !exists(existing) && existing != filepath.Dir(existing) {
+		change.NewDir, existing = existing, filepath.Dir(existing)
+	}
+	if change.After.Exists && change.After.Mode == 0 {
+		change.After.Mode = newFileMode
+	}
+	if err := record(change); err != nil {
+		return fmt.Errorf("nothing was written, because the old content could not be saved for undo: %w", err)
+	}
+	// Working from an open folder keeps a link that appears now from redirecting the write.
+	root, err := os.OpenRoot(existing)
+	if err != nil {
+		return err
+	}
+	defer root.Close()
+	if err := change.checkCurrent(); err != nil { // recording took a while
+		return err
+	}
+	name := Display(existing, change.Path)
+	if change.After.Exists {
+		err = change.write(root, name)
+	} else {
+		err = root.Remove(name)
+	}
+	if err == nil {
+		noteWrite(change.Path)
+	}
+	return err
+}
+
+func exists(path string) bool {
+	_, err := os.Lstat(path)
+	return err == nil
+}
+
+func (c Change) checkCurrent() error {
+	current, err := Load(c.Path)
+	if err == nil && !current.Equal(c.Before) {
+		return ErrStale
+	}
+	return err
+}
+
+func (c Change) write(root *os.Root, name string) error {
+	if err := root.MkdirAll(filepath.Dir(name), 0o777); err != nil {
+		return err
+	}
+	old, _ := root.Lstat(name) // nil for a new file
+	if old != nil && hasOtherNames(old) {
+		// A rename would leave the file's other names with the old content.
+		return c.fill(root, name, os.O_WRONLY, nil)
+	}
+	temporary := filepath.Join(filepath.Dir(name), ".muster-"+rand.Text()[:10]+".tmp")
+	err := c.fill(root, temporary, os.O_WRONLY|os.O_CREATE|os.O_EXCL, old)
+	if err == nil {
+		err = c.checkCurrent() // and so did the sync
+	}
+	if err == nil {
+		err = root.Rename(temporary, name)
+	}
+	if err != nil {
+		_ = root.Remove(temporary) // it may never have been made
+	}
+	return err
+}
+
+func (c Change) fill(root *os.Root, name string, flags int, replaces fs.FileInfo) error {
+	file, err := root.OpenFile(name, flags, 0o600)
+	if err != nil {
+		return err
+	}
+	_, err = file.Write(c.After.Content)
+	if replaces != nil {
+		copyOwner(file, replaces)
+	}
+	return errors.Join(err, file.Truncate(int64(len(c.After.Content))), file.Chmod(c.After.Mode), file.Sync(), file.Close())
+}

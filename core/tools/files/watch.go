@@ -1,0 +1,154 @@
+package files
+
+import (
+	"context"
+	"io/fs"
+	"maps"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"slices"
+	"strings"
+	"sync"
+
+	"muster/core/proc"
+)
+
+// maxWatchedBytes bounds the uncommitted content that one watch holds in memory.
+const maxWatchedBytes = 256 << 20
+
+// Watch finds the files of a git project that change while a command runs. It only reads git's state.
+type Watch struct {
+	project string
+	hides   func(path string) bool
+	before  map[string]watched
+	ignored []string
+}
+
+type watched struct {
+	info fs.FileInfo
+	// A file that matches the index is read back from its blob; any other is held as state.
+	blob  string
+	state State
+}
+
+// StartWatch notes the state of the project. It returns nil outside a git repository.
+// Files for which hides is true are left out, so that no secret is copied into the history.
+func StartWatch(ctx context.Context, project string, hides func(path string) bool) *Watch {
+	w := &Watch{project: project, hides: hides, before: map[string]watched{}}
+	listing, err := w.git(ctx, "ls-files", "-z", "-v", "--stage", "--modified", "--others", "--exclude-standard")
+	if err != nil {
+		return nil
+	}
+	ignored, err := w.git(ctx, "ls-files", "-z", "--others", "--ignored", "--directory", "--exclude-standard")
+	if err != nil {
+		return nil
+	}
+	w.ignored = strings.Split(string(ignored), "\x00")
+	blobs := map[string]string{}
+	for entry := range strings.SplitSeq(strings.TrimSuffix(string(listing), "\x00"), "\x00") {
+		tag, name, _ := strings.Cut(entry, " ")
+		blob := ""
+		if tag != "?" { // "mode blob stage\tname", listed once more with the tag C if it is modified
+			var fields string
+			if fields, name, _ = strings.Cut(name, "\t"); tag == "H" {
+				blob = strings.Fields(fields)[1]
+			}
+		}
+		blobs[name] = blob
+	}
+	room := int64(maxWatchedBytes)
+	for _, name := range slices.Sorted(maps.Keys(blobs)) {
+		info, err := os.Lstat(w.path(name))
+		if err != nil {
+			continue
+		}
+		file := watched{info: info, blob: blobs[name]}
+		if file.blob == "" && info.Size() <= room && !hides(w.path(name)) {
+			file.state, _ = Load(w.path(name)) // what cannot be read is not covered
+			room -= int64(len(file.state.Content))
+		}
+		w.before[name] = file
+	}
+	return w
+}
+
+// Changes returns what differs from the start, less what [Apply] wrote meanwhile.
+func (w *Watch) Changes(ctx context.Context) []Change {
+	listing, _ := w.git(ctx, "ls-files", "-z", "--cached", "--others", "--exclude-standard") // the command may have removed the repository
+	names := slices.AppendSeq(strings.Split(string(listing), "\x00"), maps.Keys(w.before))
+	slices.Sort(names)
+	var changes []Change
+	for _, name := range slices.Compact(names) {
+		if change, changed := w.change(ctx, name); changed {
+			changes = append(changes, change)
+		}
+	}
+	return changes
+}
+
+func (w *Watch) change(ctx context.Context, name string) (Change, bool) {
+	path := w.path(name)
+	old, existed := w.before[name]
+	if info, err := os.Lstat(path); err == nil {
+		ours, wasWritten := written.Load(path)
+		switch {
+		case existed && unchanged(old.info, info), wasWritten && unchanged(ours.(fs.FileInfo), info):
+			return Change{}, false
+		case !existed && w.wasIgnored(name):
+			return Change{}, false
+		}
+	}
+	after, err := Load(path)
+	if err != nil || w.hides(path) {
+		return Change{}, false
+	}
+	before := old.state
+	if old.blob != "" && old.info.Mode().IsRegular() && old.info.Size() <= MaxBytes {
+		before = w.checkedOut(ctx, name, old)
+	}
+	change := Change{Path: path, Before: before, After: after, DuringCommand: true}
+	return change, before.Exists == existed && !before.Equal(after)
+}
+
+// wasIgnored tells a new file from one that git lists only now, because the ignore rules changed.
+// Undoing the latter as if it were new would delete it.
+func (w *Watch) wasIgnored(name string) bool {
+	return slices.ContainsFunc(w.ignored, func(entry string) bool {
+		return entry == name || strings.HasSuffix(entry, "/") && strings.HasPrefix(name, entry)
+	})
+}
+
+// checkedOut rebuilds a file from its blob. Filters and line-ending settings can make the two
+// differ, so the size says which form the file had.
+func (w *Watch) checkedOut(ctx context.Context, name string, old watched) State {
+	for _, args := range [][]string{{"cat-file", "blob", old.blob}, {"cat-file", "--filters", "--path=" + name, old.blob}} {
+		if content, err := w.git(ctx, args...); err == nil && int64(len(content)) == old.info.Size() {
+			return State{Exists: true, Content: content, Mode: old.info.Mode().Perm()}
+		}
+	}
+	return State{}
+}
+
+func (w *Watch) path(name string) string { return filepath.Join(w.project, filepath.FromSlash(name)) }
+
+func (w *Watch) git(ctx context.Context, args ...string) ([]byte, error) {
+	// A repository's own settings can name a file monitor, which is a program to run.
+	command := exec.CommandContext(ctx, "git", append([]string{"--no-optional-locks", "-c", "core.fsmonitor=false"}, args...)...)
+	command.Dir = w.project
+	proc.Isolate(command)
+	return command.Output()
+}
+
+func unchanged(a, b fs.FileInfo) bool {
+	return os.SameFile(a, b) && a.Size() == b.Size() && a.ModTime().Equal(b.ModTime()) && a.Mode() == b.Mode()
+}
+
+// written holds each file's information as [Apply] last left it.
+var written sync.Map
+
+func noteWrite(path string) {
+	if info, err := os.Lstat(path); err == nil {
+		written.Store(path, info)
+	}
+}

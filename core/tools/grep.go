@@ -1,0 +1,181 @@
+package tools
+
+import (
+	"bytes"
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"slices"
+	"strings"
+	"sync"
+	"syscall"
+
+	"muster/core/permit"
+	"muster/core/tools/files"
+)
+
+const (
+	matchTokens = 60
+	// matchesPerFile keeps one file from crowding out the others, unless it is the only one.
+	matchesPerFile = 10
+	// keptMatches bounds the memory of a search that matches everywhere.
+	keptMatches = 500
+)
+
+var grepSearch = Tool{
+	Name:        "grep_search",
+	Description: "Search file contents with a regular expression.",
+	Params: []Param{
+		{Name: "pattern", Type: String, Aliases: []string{"query", "regex", "search", "text"}},
+		folderParam,
+		{Name: "glob", Type: String, Optional: true, Description: "e.g. *.go", Aliases: []string{"include", "file_pattern"}},
+	},
+	Concurrent: true,
+	Prepare: func(w *Workspace, args Args) (Action, error) {
+		if args.String("pattern") == "" {
+			return Action{}, errors.New("pattern is empty. To see the files, use list_files")
+		}
+		root, shown, err := w.locate(args.String("path"))
+		title := `"` + args.String("pattern") + `"`
+		if shown != "." {
+			title += " in " + shown
+		}
+		return Action{
+			Need:  permit.Need{Kind: permit.Read, Path: root},
+			Title: title,
+			Run: func(ctx context.Context, _ Gate) (string, error) {
+				result, err := w.grep(ctx, root.Real, args.String("pattern"), args.String("glob"))
+				return result, cannot("search", shown, err)
+			},
+		}, err
+	},
+}
+
+// fileMatches are the first matching lines of a file, and how many it has.
+type fileMatches struct {
+	name  string
+	lines []string
+	count int
+}
+
+// findings gathers the matches of a search. Only the files first in order keep their lines.
+type findings struct {
+	mu         sync.Mutex
+	files      []fileMatches
+	fileCount  int
+	count      int
+	unreadable int64
+}
+
+func (f *findings) add(found fileMatches, err error) {
+	if err == nil && found.count == 0 {
+		return
+	}
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	if err != nil {
+		f.unreadable++
+		return
+	}
+	f.fileCount++
+	f.count += found.count
+	place, _ := slices.BinarySearchFunc(f.files, found, func(a, b fileMatches) int { return cmp.Compare(a.name, b.name) })
+	f.files = slices.Insert(f.files, place, found)
+	f.files = f.files[:min(len(f.files), keptMatches)]
+}
+
+func (w *Workspace) grep(ctx context.Context, root, pattern, glob string) (string, error) {
+	matcher, asText := compileMatcher(pattern)
+	var found findings
+	skipped, err := w.eachFile(ctx, root, glob, func(path string, entry fs.DirEntry) {
+		if entry.Type().IsRegular() {
+			found.add(w.searchFile(path, matcher))
+		}
+	})
+	if err != nil {
+		return "", err
+	}
+	result := page{room: min(w.Budget, 2*overviewTokens)}
+	for _, file := range found.files {
+		lines := file.lines
+		if found.count > keptMatches/5 && found.fileCount > 1 {
+			lines = lines[:min(len(lines), matchesPerFile)]
+		}
+		if slices.ContainsFunc(lines, func(line string) bool { return !result.add(file.name + ":" + line) }) {
+			break
+		}
+	}
+	switch {
+	case found.count == 0:
+		result.note("No matches. Binary files and those that git ignores are not searched.")
+	case result.lines < found.count:
+		result.note("%d of %d matching lines, in %d files. Narrow the pattern, path or glob.", result.lines, found.count, found.fileCount)
+	}
+	if asText {
+		result.note("The pattern is not a valid regular expression, so it was searched for as plain text.")
+	}
+	skipped.Unreadable += found.unreadable
+	result.noteSkipped(skipped)
+	return result.String(), nil
+}
+
+var searchBuffers = sync.Pool{New: func() any { return new([64 << 10]byte) }}
+
+func (w *Workspace) searchFile(path string, matcher matcher) (fileMatches, error) {
+	buffer := searchBuffers.Get().(*[64 << 10]byte)
+	defer searchBuffers.Put(buffer)
+	content, err := readText(path, buffer[:])
+	if err != nil {
+		return fileMatches{}, err
+	}
+	var found fileMatches
+	matcher.eachLine(content, func(number int, line []byte, at int) {
+		if found.count++; found.count <= keptMatches {
+			found.lines = append(found.lines, fmt.Sprintf("%d:%s", number, excerpt(string(line), at)))
+		}
+	})
+	if found.count > 0 {
+		found.name = files.Display(w.Project, path)
+	}
+	return found, nil
+}
+
+// readText returns a file's text, in the buffer if it fits, and nothing for a binary file.
+func readText(path string, buffer []byte) ([]byte, error) {
+	file, err := os.OpenFile(path, os.O_RDONLY|syscall.O_NONBLOCK, 0)
+	if err != nil {
+		return nil, err
+	}
+	defer file.Close()
+	size, _ := file.Read(buffer) // an error here is the end of an empty file, or recurs below
+	content := decode(buffer[:size])
+	if files.IsBinary(content) {
+		return nil, nil
+	}
+	if size == len(buffer) {
+		state, err := files.Load(path)
+		if err != nil {
+			return nil, err
+		}
+		content = decode(state.Content)
+	}
+	if bytes.IndexByte(content, '\n') < 0 {
+		content = bytes.ReplaceAll(content, []byte("\r"), []byte("\n"))
+	}
+	return content, nil
+}
+
+// excerpt shortens a long line to the part around its match.
+func excerpt(line string, at int) string {
+	if len(Head(line, matchTokens)) == len(line) {
+		return strings.ToValidUTF8(line, "\uFFFD")
+	}
+	lead := tail(line[:at], matchTokens/3)
+	if len(lead) < at {
+		lead = "…" + lead
+	}
+	return clipLine(lead+line[at:], matchTokens)
+}

@@ -1,0 +1,94 @@
+package tools
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"strconv"
+	"unicode/utf8"
+
+	"muster/core/permit"
+	"muster/core/tools/files"
+)
+
+// lineTokens keeps one minified line from filling a page.
+const lineTokens = 500
+
+var (
+	pathAliases = []string{"file_path", "file", "filename", "file_name", "target_file"}
+	pathParam   = Param{Name: "path", Type: String, Aliases: pathAliases}
+	errMissing  = errors.New("it does not exist. Find the right path with list_files")
+)
+
+var readFile = Tool{
+	Name:        "read_file",
+	Description: "Read a text file, with line numbers.",
+	Params: []Param{
+		pathParam,
+		{Name: "offset", Type: Integer, Optional: true, Description: "first line", Aliases: []string{"start_line", "line_start", "start"}},
+		{Name: "limit", Type: Integer, Optional: true, Description: "number of lines", Aliases: []string{"lines", "max_lines"}},
+	},
+	Concurrent: true,
+	Prepare: func(w *Workspace, args Args) (Action, error) {
+		path, shown, err := w.locate(args.String("path"))
+		return Action{
+			Need:  permit.Need{Kind: permit.Read, Path: path},
+			Title: shown,
+			Run: func(context.Context, Gate) (string, error) {
+				result, err := w.read(path.Real, max(args.Int("offset"), 1), args.Int("limit"))
+				return result, cannot("read", shown, err)
+			},
+		}, err
+	},
+}
+
+func cannot(verb, shown string, err error) error {
+	if err == nil {
+		return nil
+	}
+	return fmt.Errorf("cannot %s %s: %w", verb, shown, err)
+}
+
+func (w *Workspace) read(path string, first, limit int) (string, error) {
+	state, err := files.Load(path)
+	if err != nil {
+		return "", err
+	}
+	content := decode(state.Content)
+	switch {
+	case !state.Exists:
+		return "", errMissing
+	case files.IsBinary(content):
+		return "", fmt.Errorf("it is a binary file of %d bytes (or UTF-16 text without a byte order mark)", len(state.Content))
+	}
+	lines := splitLines(parseText(string(content)).body)
+	if first > max(len(lines), 1) {
+		return "", fmt.Errorf("offset %d is past its last line, %d", first, len(lines))
+	}
+	result := page{room: w.Budget}
+	perLine := min(lineTokens, w.Budget)
+	if limit == 1 { // the way to see more of a long line
+		perLine = w.Budget
+	}
+	for _, line := range lines[first-1:] {
+		if limit > 0 && result.lines == limit || !result.add(numbered(first+result.lines, clipLine(line, perLine))) {
+			break
+		}
+	}
+	last := first + result.lines - 1
+	w.Seen.noteRead(path, state.Content, first, last, len(lines))
+	switch {
+	case len(lines) == 0:
+		result.note("The file is empty.")
+	case last < len(lines):
+		result.note("Lines %d-%d of %d. For more, use offset %d.", first, last, len(lines), last+1)
+	case first > 1:
+		result.note("Lines %d-%d of %d.", first, last, len(lines))
+	}
+	if !utf8.Valid(content) {
+		result.note("The file is not UTF-8: the characters of its legacy encoding show as \uFFFD.")
+	}
+	return result.String(), nil
+}
+
+func numbered(number int, line string) string { return strconv.Itoa(number) + "\t" + line }

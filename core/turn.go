@@ -1,0 +1,128 @@
+package core
+
+import (
+	"context"
+	"fmt"
+	"strings"
+	"sync"
+
+	"muster/core/config"
+	"muster/core/llm"
+	"muster/core/permit"
+	"muster/core/tools"
+)
+
+// turn is what all the agents of one trace share.
+type turn struct {
+	engine       *Engine
+	conversation Conversation
+	settings     config.Settings
+	root         *liveSpan
+	thread       *thread
+	budget       budget
+
+	mu            sync.Mutex
+	currentPolicy permit.Policy
+	// subagentsBefore is how many earlier turns started, and subagents how many this one has.
+	subagentsBefore, subagents int
+}
+
+func newTurn(e *Engine, history History, settings config.Settings, root Span) *turn {
+	conversation := history.Conversation
+	t := &turn{
+		engine: e, conversation: conversation, settings: settings,
+		root:            &liveSpan{id: root.ID, emit: e.emit, span: root},
+		budget:          budget{limits: settings.Limits},
+		subagentsBefore: history.Subagents,
+		currentPolicy: permit.Policy{
+			Mode:         settings.Approve,
+			Project:      conversation.Project,
+			PathRules:    permit.NewPathRules(conversation.Project, settings.Permissions.Paths),
+			CommandRules: settings.Permissions.AllowCommands,
+			HasSandbox:   permit.HasSandbox,
+		},
+	}
+	t.thread = t.newThread(conversation.ID)
+	for _, dir := range []string{e.options.Home.ConfigDir, e.options.Home.DataDir} {
+		if path, err := permit.Resolve("", dir); err == nil {
+			t.currentPolicy.OwnDirs = append(t.currentPolicy.OwnDirs, path.Real)
+		}
+	}
+	t.currentPolicy.Grants = t.grants
+	return t
+}
+
+func (t *turn) grants() (grants []permit.Grant) {
+	stored, _ := t.engine.options.Store.Grants(t.conversation.Project, t.conversation.ID) // without them, the call asks
+	for _, grant := range stored {
+		grants = append(grants, grant.Grant)
+	}
+	return grants
+}
+
+func (t *turn) policy() permit.Policy {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	return t.currentPolicy
+}
+
+// answer runs the agent that talks to the user.
+func (t *turn) answer(ctx context.Context, role config.Agent, prompt string) (string, error) {
+	// The prompt is saved before anything can fail, so that it is never lost.
+	if prompt != "" {
+		t.thread.add(t.root.id, llm.Message{Role: llm.User, Text: prompt})
+	}
+	sampling := t.settings.Sampling
+	if sampling.Model == "" {
+		models, err := t.engine.Models(ctx, t.settings)
+		if err != nil {
+			return "", causeOr(ctx, err)
+		}
+		if sampling.Model, err = ChooseModel(models); err != nil {
+			return "", err
+		}
+	}
+	main := t.newAgent(role, role.Name, sampling, t.root, t.thread)
+	main.workspace.Seen = t.engine.seenIn(t.conversation.ID)
+	return main.run(ctx)
+}
+
+// finish ends the trace. Views hear of that only once it is saved, so they may then read the store.
+func (t *turn) finish(answer string, err error) Result {
+	e := t.engine
+	e.mu.Lock()
+	delete(e.turns, t.conversation.ID)
+	e.mu.Unlock()
+
+	t.root.mu.Lock()
+	defer t.root.mu.Unlock()
+	root := &t.root.span
+	root.finish(err)
+	e.options.Store.Save(*root)
+	if err := e.options.Store.Flush(); err != nil {
+		root.finish(fmt.Errorf("the turn could not be saved: %w", err))
+	}
+	e.publish(*root)
+	return Result{
+		ConversationID: root.ConversationID, TraceID: root.ID, Status: root.Status,
+		Answer: answer, Total: t.budget.total(), Problem: root.Problem,
+	}
+}
+
+// causeOr prefers why a context ended to the error that its ending produced.
+func causeOr(ctx context.Context, err error) error {
+	if err != nil && ctx.Err() != nil {
+		return context.Cause(ctx)
+	}
+	return err
+}
+
+// headline is the start of a text on one line, which serves as a title with no model call.
+func headline(text string) string {
+	const tokens = 25
+	line := strings.Join(strings.Fields(tools.Head(strings.TrimSpace(text), 4*tokens)), " ")
+	if short := tools.Head(line, tokens); short != line {
+		return strings.TrimSpace(short) + "…"
+	}
+	return line
+}

@@ -1,0 +1,148 @@
+package core
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"muster/core/config"
+	"muster/core/llm"
+	"muster/core/permit"
+	"muster/core/tools/files"
+)
+
+// UndoName is the name of a trace that took changes back. Its own changes can be undone like any.
+const UndoName = "undo"
+
+// Standing says whether a changed file can be put back without a second thought.
+type Standing int
+
+const (
+	// Undoable means that the file is just as the agents left it.
+	Undoable Standing = iota
+	// AlreadyBack means that it is as it was before the turn.
+	AlreadyBack
+	// ChangedByOthers means that undoing it would also take back what the agents did not write.
+	ChangedByOthers
+	// OnlyObserved means that it changed while a command ran, perhaps by the user's hand.
+	OnlyObserved
+	// Unreachable means that it can no longer be read, or is no regular file now.
+	Unreachable
+)
+
+// ChangedFile is all that one turn did to one file.
+type ChangedFile struct {
+	files.Change
+	Agents   []string
+	Standing Standing
+	current  files.State
+}
+
+// Changes lists the files that a trace changed, by path.
+func (e *Engine) Changes(traceID string) ([]ChangedFile, error) {
+	changes, err := e.options.Store.Changes(traceID)
+	if err != nil {
+		return nil, err
+	}
+	byPath := map[string][]Change{}
+	var newDirs []string
+	for _, change := range changes {
+		byPath[change.Path] = append(byPath[change.Path], change)
+		if change.NewDir != "" {
+			newDirs = append(newDirs, change.NewDir)
+		}
+	}
+	var changed []ChangedFile
+	for _, steps := range byPath {
+		file := summarise(steps)
+		if index := slices.IndexFunc(newDirs, func(dir string) bool { return permit.Within(dir, file.Path) }); index >= 0 {
+			file.NewDir = newDirs[index]
+		}
+		if !file.Before.Equal(file.After) {
+			changed = append(changed, file)
+		}
+	}
+	slices.SortFunc(changed, func(a, b ChangedFile) int { return cmp.Compare(a.Path, b.Path) })
+	return changed, nil
+}
+
+func summarise(steps []Change) ChangedFile {
+	file := ChangedFile{Change: files.Change{Path: steps[0].Path, Before: steps[0].Before, After: steps[0].Before, DuringCommand: true}}
+	mixed := false
+	for _, step := range steps {
+		// Between two steps, or during a command, somebody else may have had a hand in it.
+		mixed = mixed || step.DuringCommand || !step.Before.Equal(file.After)
+		file.After, file.DuringCommand = step.After, file.DuringCommand && step.DuringCommand
+		if !slices.Contains(file.Agents, step.Agent) {
+			file.Agents = append(file.Agents, step.Agent)
+		}
+	}
+	var err error
+	switch file.current, err = files.Load(file.Path); {
+	case err != nil:
+		file.Standing = Unreachable
+	case file.current.Equal(file.Before):
+		file.Standing = AlreadyBack
+	case file.DuringCommand:
+		file.Standing = OnlyObserved
+	case mixed || !file.current.Equal(file.After):
+		file.Standing = ChangedByOthers
+	}
+	return file
+}
+
+// Undo puts the given files back, whatever their standing, as a trace of its own in the
+// conversation. A file that has changed since [Engine.Changes] looked at it is left alone.
+func (e *Engine) Undo(conversation Conversation, picked []ChangedFile) (Result, error) {
+	var names []string
+	for _, file := range picked {
+		names = append(names, files.Display(conversation.Project, file.Path))
+	}
+	t, err := e.begin(conversation, config.Defaults(), UndoName, headline("Undo "+strings.Join(names, ", ")))
+	if err != nil {
+		return Result{}, err
+	}
+	var restored []string
+	var problems []error
+	for i, file := range picked {
+		back := files.Change{Path: file.Path, Before: file.current, After: file.Before}
+		err := files.Apply(back, func(changes ...files.Change) error { return t.saveChanges(t.root, UndoName, changes) })
+		if err != nil {
+			problems = append(problems, fmt.Errorf("%s was not put back: %w", names[i], err))
+			continue
+		}
+		restored = append(restored, names[i])
+		// Removing fails, as it should, on a folder that holds anything else.
+		for dir := filepath.Dir(file.Path); file.NewDir != "" && permit.Within(file.NewDir, dir) && os.Remove(dir) == nil; {
+			dir = filepath.Dir(dir)
+		}
+	}
+	if len(restored) > 0 { // the model would go on as if its edits were there
+		t.thread.add(t.root.id, llm.Message{Role: llm.User, Text: "[I took back the last changes to: " + strings.Join(restored, ", ") + "]"})
+	}
+	return t.finish(strings.Join(restored, "\n"), errors.Join(problems...)), nil
+}
+
+func (t *turn) saveChanges(span *liveSpan, agent string, changes []files.Change) error {
+	if len(changes) == 0 {
+		return nil
+	}
+	var attributed []Change
+	for _, change := range changes {
+		attributed = append(attributed, Change{Change: change, TraceID: t.root.id, SpanID: span.id, Agent: agent})
+	}
+	if err := t.engine.options.Store.SaveChanges(attributed); err != nil {
+		return err
+	}
+	t.root.update(func(s *Span) { s.Changed += len(changes) })
+	return nil
+}
+
+// WithStanding filters changed files.
+func WithStanding(changed []ChangedFile, standings ...Standing) []ChangedFile {
+	return slices.DeleteFunc(slices.Clone(changed), func(file ChangedFile) bool { return !slices.Contains(standings, file.Standing) })
+}

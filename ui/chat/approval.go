@@ -1,0 +1,164 @@
+package chat
+
+import (
+	"fmt"
+	"time"
+
+	"fyne.io/fyne/v2"
+	"fyne.io/fyne/v2/widget"
+
+	"muster/core"
+	"muster/core/permit"
+	"muster/core/tools"
+	"muster/ui/format"
+	"muster/ui/look"
+	"muster/ui/transcript"
+)
+
+const (
+	cardHeader    = 40
+	cardFooter    = 48
+	cardNote      = 20
+	maxCardDetail = 280
+	// settleTime keeps the second half of a double click from answering the next question unseen.
+	settleTime = 300 * time.Millisecond
+)
+
+// ApprovalCard shows the first of the approvals that are waiting.
+type ApprovalCard struct {
+	*fyne.Container
+
+	onAnswer func(approvalID string, choice core.Choice, message string)
+	approval core.Approval
+	// origin names the approval's conversation if another one is open; behind counts the queue.
+	origin  string
+	behind  int
+	shownAt time.Time
+
+	frame              *look.Surface
+	detail             *transcript.View
+	choices, rejecting *fyne.Container
+	inChat, inProject  *look.Button
+	message            *widget.Entry
+}
+
+// NewApprovalCard returns a hidden card.
+func NewApprovalCard(post func(func()), onAnswer func(approvalID string, choice core.Choice, message string)) *ApprovalCard {
+	c := &ApprovalCard{onAnswer: onAnswer, detail: transcript.New(post), message: widget.NewEntry()}
+	choose := func(choice core.Choice) func() { return func() { c.answer(choice) } }
+	c.frame = look.NewSurface(0, c.draw)
+	c.detail.Frame = func(box look.Box) look.Box { return box.Inset(11, 0) }
+	c.inChat = look.NewButton("Allow in this chat", choose(core.AllowInConversation))
+	c.inProject = look.NewButton("Always in this project", choose(core.AllowInProject))
+	c.choices = look.Row(look.NewPrimaryButton("Allow", choose(core.AllowOnce)), c.inChat, c.inProject,
+		look.NewButton("Reject…", func() { c.setRejecting(true) }))
+	c.message.PlaceHolder = "Tell the agent what to do instead (optional)"
+	c.message.OnSubmitted = func(string) { c.answer(core.Reject) }
+	confirm := look.Row(look.NewPrimaryButton("Reject", choose(core.Reject)), look.NewButton("Back", func() { c.setRejecting(false) }))
+	c.rejecting = look.Arrange(func(box look.Box) {
+		width := confirm.MinSize().Width
+		look.Place(confirm, box.From(box.W-width))
+		box.W -= width + look.Gap
+		look.Place(c.message, box)
+	}, nil, c.message, confirm)
+	c.Container = look.Arrange(func(box look.Box) {
+		look.Place(c.frame, box)
+		look.Place(c.detail, c.detailBox(box))
+		buttons := box.Inset(12, 0).Row(box.H-cardFooter+6, cardFooter-12)
+		look.Place(c.choices, buttons)
+		look.Place(c.rejecting, buttons)
+	}, nil, c.frame, c.detail, c.choices, c.rejecting)
+	c.Hide()
+	return c
+}
+
+// Set shows an approval, with how many wait behind it.
+func (c *ApprovalCard) Set(approval core.Approval, origin string, behind int) {
+	isNew := approval.ID != c.approval.ID
+	c.approval, c.origin, c.behind = approval, origin, behind
+	if isNew {
+		c.shownAt = time.Now()
+		c.message.SetText("")
+		look.SetVisible(c.inChat, approval.Offer != nil)
+		look.SetVisible(c.inProject, approval.Offer != nil)
+		c.setRejecting(false)
+		c.detail.Load([]transcript.Item{{Key: approval.ID, Build: c.buildDetail}}, false)
+		look.Relayout(c.choices)
+		look.Relayout(c.Container)
+	}
+	c.frame.Refresh()
+}
+
+func (c *ApprovalCard) buildDetail(p *transcript.Page) {
+	p.Space(6)
+	if c.approval.Diff != "" {
+		p.Diff(c.approval.Title, c.approval.Diff)
+	} else if c.approval.Need.Kind == permit.Command {
+		p.Text(transcript.Span{Text: c.approval.Need.Command, Style: look.Code})
+	} else {
+		p.Text(transcript.Span{Text: c.approval.Tool + " " + c.approval.Title, Style: look.Code})
+	}
+	p.Space(6)
+}
+
+// Height is what the card needs at a width, within the room that there is.
+func (c *ApprovalCard) Height(width, room float32) float32 {
+	around := cardHeader + cardFooter + cardNote*float32(len(c.notes()))
+	return around + min(c.detail.Height(width-2)+1, maxCardDetail, max(room-around, 40))
+}
+
+func (c *ApprovalCard) detailBox(card look.Box) look.Box {
+	return card.Inset(1, 0).Row(cardHeader, card.H-cardHeader-cardFooter-cardNote*float32(len(c.notes())))
+}
+
+func (c *ApprovalCard) notes() (notes []string) {
+	if c.origin != "" {
+		notes = append(notes, "From another chat: "+c.origin)
+	}
+	if c.approval.Reason != "" {
+		notes = append(notes, "Why it asks: "+c.approval.Reason)
+	}
+	if c.approval.Offer != nil {
+		notes = append(notes, "A lasting answer allows "+c.approval.Offer.String())
+	}
+	return notes
+}
+
+func (c *ApprovalCard) setRejecting(rejecting bool) {
+	look.SetVisible(c.choices, !rejecting)
+	look.SetVisible(c.rejecting, rejecting)
+	c.frame.Refresh()
+	if rejecting {
+		look.Focus(c.message)
+	}
+}
+
+func (c *ApprovalCard) answer(choice core.Choice) {
+	if time.Since(c.shownAt) >= settleTime {
+		c.onAnswer(c.approval.ID, choice, c.message.Text)
+	}
+}
+
+func (c *ApprovalCard) draw(p *look.Painter) {
+	p.Frame(p.Bounds, look.Card, look.Amber, 8)
+	detail := c.detailBox(p.Bounds)
+	p.Fill(detail, look.Well, 0)
+	header := p.Mark(p.Bounds.Inset(12, 0).Row(0, cardHeader), look.Attention)
+	if c.behind > 0 {
+		header = p.TextRight(header, fmt.Sprintf("%d more waiting", c.behind), look.Note)
+	}
+	if added, removed := tools.CountDiff(c.approval.Diff); c.approval.Diff != "" {
+		header = p.TextRight(header, fmt.Sprint("−", removed), look.Small.In(look.Red))
+		header = p.TextRight(header, fmt.Sprint("+", added), look.Small.In(look.Green))
+	}
+	verb, subject := format.Request(c.approval)
+	header = p.Text(header, format.Chain(c.approval.Chain), look.Heading).From(look.Gap)
+	header = p.Text(header, verb, look.Body).From(look.Gap + 4)
+	if subject = look.Code.FitEnd(format.OneLine(subject), header.W); subject != "" {
+		p.Fill(look.Box{X: header.X - 4, Y: 10, W: look.Code.Width(subject) + 8, H: 20}, look.Chosen, 4)
+		p.Text(header, subject, look.Code)
+	}
+	for i, note := range c.notes() {
+		p.Text(p.Bounds.Inset(12, 0).Row(detail.Y+detail.H+6+cardNote*float32(i), cardNote), format.OneLine(note), look.Note)
+	}
+}

@@ -1,0 +1,200 @@
+package chat
+
+import (
+	"fmt"
+	"path/filepath"
+	"strings"
+
+	"muster/core"
+	"muster/core/llm"
+	"muster/core/tools"
+	"muster/ui/format"
+	"muster/ui/look"
+	"muster/ui/transcript"
+)
+
+const (
+	rowHeight = 26
+	// liveLines is how much of a running command's output shows without a click.
+	liveLines = 10
+)
+
+// row is a line that stands for a step: a mark, a name, a subject, and an arrow if a click opens it.
+type row struct {
+	mark                 look.Mark
+	name, subject, extra string
+	arrow                look.Mark
+	onTap                func()
+}
+
+func (r row) addTo(page *transcript.Page) {
+	page.Row(rowHeight, format.Join(strings.TrimSpace(r.name+" "+r.subject), r.extra), func(p *look.Painter, box look.Box) {
+		quiet := look.Note
+		if r.onTap != nil && p.Spot(box, r.onTap) {
+			quiet = look.Small
+		}
+		if box = p.Mark(box, r.mark); r.name != "" {
+			box = p.Text(box, r.name, look.Small.Strong()).From(look.Gap)
+		}
+		// The subject gives way, so that the outcome stays in view.
+		subject := quiet.Fit(r.subject, box.W-look.MarkWidth-quiet.Width(" · "+r.extra))
+		box = p.Text(box, format.Join(subject, r.extra), quiet)
+		p.Mark(box.From(4), r.arrow)
+	})
+}
+
+// folding returns the item of a row whose detail a click shows or hides.
+func (c *Chat) folding(node *core.Node, key string, header row, detail func(p *transcript.Page, open bool)) transcript.Item {
+	open := c.isOpen(node, key)
+	header.arrow, header.onTap = look.Fold(open), func() { c.toggle(key) }
+	return transcript.Item{Key: fmt.Sprint(key, open), Revision: revision(node), Build: func(p *transcript.Page) {
+		header.addTo(p)
+		detail(p, open)
+	}}
+}
+
+func (c *Chat) thought(node *core.Node, thinking string) transcript.Item {
+	header := row{subject: "Thinking…"}
+	if node.Thought > 0 || node.Status != core.Running {
+		header.subject = "Thought for " + format.Seconds(node.Thought)
+	}
+	return c.folding(node, node.ID+"/thought", header, func(p *transcript.Page, open bool) {
+		if open {
+			p.Indent(12, func() { p.Text(transcript.Span{Text: strings.TrimSpace(thinking), Style: look.Note}) })
+			p.Space(6)
+		}
+	})
+}
+
+func (c *Chat) call(node *core.Node) transcript.Item {
+	if child := node.Subagent(); child != nil {
+		return transcript.Item{Key: node.ID, Revision: revision(node), Build: func(p *transcript.Page) {
+			progress := format.Join(format.Count(child.Count(core.ToolSpan), "tool"), format.Duration(child.Duration()))
+			if child.Status != core.Done {
+				progress = format.State(child)
+			}
+			row{look.MarkOf(child), child.Name, format.OneLine(child.Title), progress, look.Folded, func() { c.actions.Open(child.ID) }}.addTo(p)
+		}}
+	}
+	header := row{mark: look.MarkOf(node), name: format.OneLine(node.Name), subject: format.OneLine(node.Title)}
+	if added, removed := tools.CountDiff(node.Diff); node.Status == core.Done && node.Diff != "" {
+		header.extra = fmt.Sprintf("+%d −%d", added, removed)
+	} else if node.Status != core.Done && node.Status != core.Running || node.Phase == core.Asking {
+		header.extra = format.State(node)
+	}
+	return c.folding(node, node.ID, header, func(p *transcript.Page, open bool) {
+		switch {
+		case open:
+			callDetail(p, node)
+		case node.Output != "":
+			lines := strings.Split(strings.TrimRight(node.Output, "\n"), "\n")
+			p.Code("", strings.Join(lines[max(len(lines)-liveLines, 0):], "\n"))
+			p.Space(6)
+		}
+	})
+}
+
+func callDetail(p *transcript.Page, node *core.Node) {
+	if node.Name == "bash" {
+		p.Code("bash", node.Title)
+		p.Space(6)
+	}
+	if node.Diff != "" {
+		p.Panel(look.Well, look.Border, func() { p.Diff(node.Title, node.Diff) })
+		p.Space(6)
+	}
+	if result := node.Message(llm.ToolResult).Text + node.Output; result != "" {
+		p.Code("", result)
+		p.Space(6)
+	}
+}
+
+// ending is what follows an agent's steps: its state while it runs, and then its problem and changes.
+func (c *Chat) ending(node *core.Node) transcript.Item {
+	isLast := node == c.record.Traces[len(c.record.Traces)-1]
+	return transcript.Item{Key: fmt.Sprint(node.ID, "/end", isLast), Revision: revision(node), Build: func(p *transcript.Page) {
+		switch busy := node.Busy(); {
+		case node.Status == core.Running && busy.Kind != core.ToolSpan:
+			if reply := busy.Message(llm.Assistant); busy.Phase == core.Preparing || reply.Text+reply.Thinking == "" {
+				row{mark: look.MarkOf(node), subject: format.State(node)}.addTo(p)
+			}
+		case node.Status != core.Running && node.Status != core.Done:
+			c.problem(p, node, isLast)
+		}
+		if node.Changed > 0 && node.Status != core.Running {
+			c.reviewRow(node, "Files changed", "Review or undo").addTo(p)
+		}
+	}}
+}
+
+func (c *Chat) problem(p *transcript.Page, node *core.Node, canRetry bool) {
+	mark := look.MarkOf(node)
+	p.Space(8)
+	p.Panel(look.Card, mark.Color(), func() {
+		p.Row(rowHeight, "", func(painter *look.Painter, box look.Box) {
+			if canRetry {
+				label := map[bool]string{true: "Try again", false: "Continue"}[node.Status == core.Failed]
+				box = painter.Link(box, label, look.Small.Strong().In(look.Accent), c.actions.Retry)
+			}
+			painter.Text(painter.Mark(box, mark), format.State(node), look.Heading)
+		})
+		p.Text(transcript.Span{Text: format.Sentence(node.Problem) + ".", Style: look.Body})
+	})
+	p.Space(6)
+}
+
+func (c *Chat) reviewRow(trace *core.Node, name, subject string) row {
+	return row{name: name, subject: subject, arrow: look.Folded, onTap: func() { c.actions.Review(trace.ID) }}
+}
+
+func (c *Chat) undo(trace *core.Node) transcript.Item {
+	return transcript.Item{Key: trace.ID, Revision: revision(trace), Build: func(p *transcript.Page) {
+		if trace.Changed > 0 {
+			c.reviewRow(trace, "Undone", strings.TrimPrefix(format.OneLine(trace.Title), "Undo ")).addTo(p)
+		}
+		if trace.Problem != "" {
+			c.problem(p, trace, false)
+		}
+	}}
+}
+
+func aside(key, text string) transcript.Item {
+	return transcript.Item{Key: key, Build: func(p *transcript.Page) {
+		p.Space(4)
+		p.Text(transcript.Span{Text: text, Style: look.Note})
+		p.Space(4)
+	}}
+}
+
+// facts heads a span that is shown alone.
+func facts(node *core.Node) transcript.Item {
+	return transcript.Item{Key: node.ID + "/facts", Revision: revision(node), Build: func(p *transcript.Page) {
+		lines := []string{format.Join(format.State(node), node.Model, node.Started.Format("2 Jan 2006 15:04:05"))}
+		if total := node.Total; total.Requests > 0 {
+			lines = append(lines, format.Join(format.Count(total.Requests, "request"),
+				fmt.Sprintf("%d input, %d cached and %d output tokens", total.Input+total.CacheWrite, total.Cached, total.Output), format.Cost(total)))
+		}
+		if node.FirstToken > 0 {
+			lines = append(lines, format.Join("Queued for "+format.Duration(node.Waited), "first token after "+format.Duration(node.FirstToken)))
+		}
+		if node.AllowedBy != "" {
+			lines = append(lines, "Allowed by "+node.AllowedBy)
+		}
+		if node.Kind == core.GenerationSpan && node.Problem != "" {
+			lines = append(lines, format.Sentence(node.Problem))
+		}
+		p.Space(8)
+		p.Panel(look.Card, look.Border, func() { p.Text(transcript.Span{Text: strings.Join(lines, "\n"), Style: look.Note}) })
+		p.Space(6)
+	}}
+}
+
+func welcome(project string) transcript.Item {
+	return transcript.Item{Key: "welcome", Build: func(p *transcript.Page) {
+		p.Space(120)
+		p.Text(transcript.Span{Text: "What should we do in " + filepath.Base(project) + "?", Style: look.Style{Face: look.Face{Size: 22, Bold: true}}})
+		p.Space(6)
+		p.Text(transcript.Span{Style: look.Body.In(look.Muted), Text: "Ask about the code, or describe a change. " +
+			"Subagents and the trace appear on the right as the work goes on, and all of it is saved."})
+	}}
+}

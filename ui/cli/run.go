@@ -1,0 +1,128 @@
+package cli
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"os"
+	"strings"
+
+	"github.com/spf13/cobra"
+	"github.com/spf13/pflag"
+
+	"muster/core"
+	"muster/core/config"
+	"muster/core/permit"
+	"muster/store"
+)
+
+type runFlags struct {
+	set                                          *pflag.FlagSet
+	project, model, agent, approve, conversation string
+	trust, json                                  bool
+	limits                                       config.Limits
+}
+
+func runCommand(streams Streams) *cobra.Command {
+	var f runFlags
+	command := &cobra.Command{
+		Use:   "run [flags] PROMPT",
+		Short: "Run one turn without a window. The answer goes to stdout, progress to stderr",
+		Args:  cobra.ArbitraryArgs,
+		RunE: func(_ *cobra.Command, args []string) error {
+			prompt := strings.Join(args, " ")
+			if strings.TrimSpace(prompt) == "" {
+				return badUsage(errors.New(`there is no prompt. Try: muster run "What does this project do?"`))
+			}
+			return withStore(func(home config.Home, db *store.Store) error {
+				turn, err := f.turn(streams, home, db)
+				if err != nil {
+					return badUsage(err)
+				}
+				turn.Prompt = prompt
+				engine := core.New(core.Options{Store: db, Home: home, Unattended: !streams.interactive()})
+				defer engine.Close()
+				result, err := follow(streams, engine, turn)
+				if err != nil {
+					return err
+				}
+				return report(streams, result, f.json)
+			})
+		},
+	}
+	f.set = command.Flags()
+	f.set.StringVar(&f.project, "project", "", "the project `DIR` (default: the current folder)")
+	f.set.StringVar(&f.model, "model", "", "the `MODEL`, or provider/model")
+	f.set.StringVar(&f.agent, "agent", "", "the agent's `NAME`: main or lead")
+	f.set.StringVar(&f.approve, "approve", "", "the approval `MODE`: read-only, ask, auto or all")
+	f.set.StringVar(&f.conversation, "continue", "", "go on in the conversation with this `ID`")
+	f.set.BoolVar(&f.trust, "trust", false, "use the project's own .muster/config.toml")
+	f.set.Int64Var(&f.limits.Requests, "max-requests", 0, "start at most `N` requests, over all agents (0: no limit)")
+	f.set.Int64Var(&f.limits.TotalTokens, "max-tokens", 0, "start no request after `N` tokens (0: no limit)")
+	f.set.Float64Var(&f.limits.CostUSD, "max-cost", 0, "start no request after this many `USD` (0: no limit)")
+	f.set.BoolVar(&f.json, "json", false, "print the result as JSON")
+	return command
+}
+
+// turn applies the flags over the conversation's own choices, and those over the settings.
+func (f runFlags) turn(streams Streams, home config.Home, db *store.Store) (turn core.Turn, err error) {
+	earlier := core.Conversation{ID: core.NewID()}
+	if f.set.Changed("continue") {
+		if earlier, err = db.Conversation(f.conversation); err != nil {
+			return turn, fmt.Errorf("%w. Give the conversation_id that --json printed", err)
+		}
+	}
+	turn = core.Turn{ConversationID: earlier.ID, Agent: cmp.Or(f.agent, earlier.Agent, config.DefaultAgent)}
+	if turn.Project, err = config.ResolveProject(cmp.Or(f.project, earlier.Project, ".")); err != nil {
+		return turn, err
+	}
+	if earlier.Project != "" && earlier.Project != turn.Project {
+		return turn, fmt.Errorf("that conversation belongs to %s. Leave out --project", earlier.Project)
+	}
+	if _, err := config.FindAgent(config.Primary, turn.Agent); err != nil {
+		return turn, err
+	}
+
+	files := []string{home.SettingsFile()}
+	if own := config.ProjectSettingsFile(turn.Project); f.trust {
+		files = append(files, own)
+	} else if _, err := os.Stat(own); err == nil && own != home.SettingsFile() {
+		streams.say("%s is not used without --trust.", own)
+	}
+	if turn.Settings, err = config.Load(files...); err != nil {
+		return turn, err
+	}
+	turn.Settings.Model = cmp.Or(f.model, earlier.Model, turn.Settings.Model)
+	return turn, f.override(&turn.Settings)
+}
+
+func (f runFlags) override(settings *config.Settings) (err error) {
+	if f.limits.Requests < 0 || f.limits.TotalTokens < 0 || !(f.limits.CostUSD >= 0) {
+		return errors.New("--max-requests, --max-tokens and --max-cost must not be negative")
+	}
+	if f.set.Changed("max-requests") {
+		settings.Limits.Requests = f.limits.Requests
+	}
+	if f.set.Changed("max-tokens") {
+		settings.Limits.TotalTokens = f.limits.TotalTokens
+	}
+	if f.set.Changed("max-cost") {
+		settings.Limits.CostUSD = f.limits.CostUSD
+	}
+	if f.set.Changed("approve") {
+		settings.Approve, err = permit.ParseMode(f.approve)
+	}
+	return err
+}
+
+func report(streams Streams, result core.Result, asJSON bool) (err error) {
+	if asJSON {
+		err = streams.printJSON(result)
+	} else if result.Answer != "" {
+		_, err = fmt.Fprintln(streams.Out, result.Answer)
+	}
+	if result.Status != core.Done {
+		return errors.New(result.Problem)
+	}
+	return err
+}

@@ -1,0 +1,79 @@
+package look
+
+import (
+	"fyne.io/fyne/v2"
+	"fyne.io/fyne/v2/container"
+	"fyne.io/fyne/v2/layout"
+)
+
+// ReadingWidth is the widest that a column of text gets.
+const ReadingWidth = 780
+
+// Column returns the middle of a box, with margins, no wider than is good to read.
+func Column(box Box) Box {
+	return box.Inset(float32(int(max((box.W-ReadingWidth)/2, min(36, box.W/24)))), 0)
+}
+
+// Place puts an object in a box.
+func Place(object fyne.CanvasObject, box Box) {
+	object.Move(fyne.NewPos(box.X, box.Y))
+	object.Resize(fyne.NewSize(box.W, box.H))
+}
+
+// Arrange returns a container that a function lays out. least gives its smallest size, and may be nil.
+func Arrange(place func(Box), least func() fyne.Size, objects ...fyne.CanvasObject) *fyne.Container {
+	return container.New(arrangement{place, least}, objects...)
+}
+
+type arrangement struct {
+	place func(Box)
+	least func() fyne.Size
+}
+
+func (a arrangement) Layout(_ []fyne.CanvasObject, size fyne.Size) {
+	a.place(Box{W: size.Width, H: size.Height})
+}
+
+func (a arrangement) MinSize([]fyne.CanvasObject) fyne.Size {
+	if a.least == nil {
+		return fyne.Size{}
+	}
+	return a.least()
+}
+
+// Relayout places a container's objects again without refreshing them all, as Refresh would.
+func Relayout(c *fyne.Container) { c.Layout.Layout(c.Objects, c.Size()) }
+
+// Row lines objects up from the left.
+func Row(objects ...fyne.CanvasObject) *fyne.Container {
+	return container.New(layout.NewCustomPaddedHBoxLayout(Gap), objects...)
+}
+
+// SetVisible shows or hides an object, and does nothing if it is so already.
+func SetVisible(object fyne.CanvasObject, visible bool) {
+	if visible && !object.Visible() {
+		object.Show()
+	} else if !visible && object.Visible() {
+		object.Hide()
+	}
+}
+
+// Focus gives the keyboard to a widget that is in a window.
+func Focus(target interface {
+	fyne.CanvasObject
+	fyne.Focusable
+},
+) {
+	if c := fyne.CurrentApp().Driver().CanvasForObject(target); c != nil {
+		c.Focus(target)
+	}
+}
+
+// Titled puts a header of its least height above a body.
+func Titled(header, body fyne.CanvasObject) *fyne.Container {
+	return Arrange(func(box Box) {
+		height := header.MinSize().Height
+		Place(header, box.Row(0, height))
+		Place(body, box.Row(height, max(box.H-height, 0)))
+	}, nil, header, body)
+}

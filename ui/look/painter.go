@@ -1,0 +1,160 @@
+package look
+
+import (
+	"math"
+	"slices"
+
+	"fyne.io/fyne/v2"
+	"fyne.io/fyne/v2/canvas"
+)
+
+// Box is a rectangle in a widget.
+type Box struct{ X, Y, W, H float32 }
+
+// Inset shrinks the box on all sides.
+func (b Box) Inset(x, y float32) Box { return Box{b.X + x, b.Y + y, b.W - 2*x, b.H - 2*y} }
+
+// Row returns a strip of the box, from an offset down.
+func (b Box) Row(offset, height float32) Box { return Box{b.X, b.Y + offset, b.W, height} }
+
+// From drops the left part of the box.
+func (b Box) From(offset float32) Box { return Box{b.X + offset, b.Y, b.W - offset, b.H} }
+
+func (b Box) contains(at fyne.Position) bool {
+	return at.X >= b.X && at.X < b.X+b.W && at.Y >= b.Y && at.Y < b.Y+b.H
+}
+
+// Painter draws one frame of a [Surface], reusing the canvas objects of the frame before.
+// Later shapes cover earlier ones.
+type Painter struct {
+	// Bounds is the whole surface.
+	Bounds Box
+
+	variant fyne.ThemeVariant
+	pointer fyne.Position
+	objects []fyne.CanvasObject
+	spots   []spot
+	rects   pool[canvas.Rectangle]
+	texts   pool[canvas.Text]
+	lines   pool[canvas.Line]
+	arcs    pool[canvas.Arc]
+}
+
+type spot struct {
+	Box
+	onTap func()
+}
+
+type pool[T any] struct {
+	items []*T
+	used  int
+}
+
+func (p *pool[T]) next() *T {
+	if p.used == len(p.items) {
+		p.items = append(p.items, new(T))
+	}
+	p.used++
+	return p.items[p.used-1]
+}
+
+func (p *Painter) begin(size fyne.Size) {
+	p.Bounds = Box{W: size.Width, H: size.Height}
+	p.variant = fyne.CurrentApp().Settings().ThemeVariant()
+	p.objects, p.spots = p.objects[:0], p.spots[:0]
+	p.rects.used, p.texts.used, p.lines.used, p.arcs.used = 0, 0, 0, 0
+}
+
+func (p *Painter) place(object fyne.CanvasObject, box Box) {
+	object.Move(fyne.NewPos(box.X, box.Y))
+	object.Resize(fyne.NewSize(box.W, box.H))
+	p.objects = append(p.objects, object)
+}
+
+// Fill draws a box with round corners.
+func (p *Painter) Fill(box Box, fill Color, radius float32) { p.Frame(box, fill, Clear, radius) }
+
+// Frame draws a box with a border.
+func (p *Painter) Frame(box Box, fill, border Color, radius float32) {
+	rect := p.rects.next()
+	rect.FillColor, rect.StrokeColor, rect.StrokeWidth, rect.CornerRadius = fill.In(p.variant), border.In(p.variant), 1, radius
+	if border == Clear {
+		rect.StrokeWidth = 0
+	}
+	p.place(rect, box)
+}
+
+// Run draws text that is known to fit, on the middle of the box's height.
+func (p *Painter) Run(box Box, text string, style Style) {
+	if text == "" {
+		return
+	}
+	object := p.texts.next()
+	object.Text, object.Color, object.TextSize, object.TextStyle = text, style.Color.In(p.variant), style.Size, style.fyne()
+	// By baseline, because fallback fonts and monospace have line boxes of their own.
+	size, baseline := fyne.CurrentApp().Driver().RenderedTextSize(text, style.Size, object.TextStyle, nil)
+	top := float32(math.Round(float64(box.Y+box.H/2+style.Size*0.36))) - float32(math.Ceil(float64(baseline)))
+	p.place(object, Box{box.X, top, size.Width, size.Height})
+}
+
+// Text draws a line at the left of the box, shortened to fit, and returns the rest of the box.
+func (p *Painter) Text(box Box, text string, style Style) Box {
+	text = style.Fit(text, box.W)
+	p.Run(box, text, style)
+	return box.From(style.Width(text))
+}
+
+// Gap is the space between neighbours in a row.
+const Gap = 8
+
+// TextRight draws a line at the right of the box and returns what is left of the box.
+func (p *Painter) TextRight(box Box, text string, style Style) Box {
+	if text = style.Fit(text, box.W); text != "" {
+		width := style.Width(text)
+		p.Run(box.From(box.W-width), text, style)
+		box.W -= width + Gap
+	}
+	return box
+}
+
+// Link is TextRight for a word that can be clicked.
+func (p *Painter) Link(box Box, text string, style Style, onTap func()) Box {
+	if p.Spot(box.From(box.W-style.Width(text)).Inset(-4, 0), onTap) {
+		style.Color = Ink
+	}
+	return p.TextRight(box, text, style)
+}
+
+// Spot makes a box clickable, and reports whether the pointer is over it.
+func (p *Painter) Spot(box Box, onTap func()) bool {
+	p.spots = append(p.spots, spot{box, onTap})
+	return box.contains(p.pointer)
+}
+
+// Choice draws the background of a row that can be chosen.
+func (p *Painter) Choice(box Box, chosen bool, onTap func()) {
+	if hovered := p.Spot(box, onTap); chosen {
+		p.Fill(box, Chosen, 6)
+	} else if hovered {
+		p.Fill(box, Hover, 6)
+	}
+}
+
+func (p *Painter) spotAt(at fyne.Position) spot {
+	for _, candidate := range slices.Backward(p.spots) {
+		if candidate.contains(at) {
+			return candidate
+		}
+	}
+	return spot{}
+}
+
+// stroke joins points that are given as x and y offsets from a centre.
+func (p *Painter) stroke(x, y float32, color Color, points ...float32) {
+	for i := 0; i+3 < len(points); i += 2 {
+		line := p.lines.next()
+		line.StrokeColor, line.StrokeWidth = color.In(p.variant), 1.4
+		line.Position1, line.Position2 = fyne.NewPos(x+points[i], y+points[i+1]), fyne.NewPos(x+points[i+2], y+points[i+3])
+		p.objects = append(p.objects, line)
+	}
+}

@@ -1,0 +1,136 @@
+// Package look is the window's appearance: colours, type, and a few widgets that are drawn
+// from canvas shapes. Everything in it must be used on the UI thread.
+package look
+
+import (
+	"image/color"
+	"sync"
+
+	"fyne.io/fyne/v2"
+	"fyne.io/fyne/v2/theme"
+
+	"muster/assets"
+)
+
+// Color is a role in the palette. It is resolved when drawn, so layouts outlive a change of theme.
+type Color uint8
+
+// The palette. The zero Color is that of text.
+const (
+	Ink Color = iota
+	Muted
+	Clear
+	Page
+	Side
+	Card
+	Well
+	Hover
+	Chosen
+	Border
+	Accent
+	OnAccent
+	Selection
+	Green
+	Amber
+	Red
+	Violet
+	Added
+	Removed
+)
+
+// palette holds each colour's dark and light value, as 0xRRGGBBAA.
+var palette = [...][2]uint32{
+	Ink:       {0xe6e8eeff, 0x1c2028ff},
+	Muted:     {0x8f96a6ff, 0x636b7bff},
+	Clear:     {0, 0},
+	Page:      {0x16181dff, 0xffffffff},
+	Side:      {0x111317ff, 0xf4f5f8ff},
+	Card:      {0x1c1f27ff, 0xfbfbfdff},
+	Well:      {0x111317ff, 0xf4f5f8ff},
+	Hover:     {0xffffff10, 0x0000000c},
+	Chosen:    {0x232938ff, 0xe4e9f7ff},
+	Border:    {0x2a2e39ff, 0xdadde5ff},
+	Accent:    {0x7f9bffff, 0x3a5ce0ff},
+	OnAccent:  {0x0d1020ff, 0xffffffff},
+	Selection: {0x6c8cff55, 0x3a5ce038},
+	Green:     {0x5bd08fff, 0x15824aff},
+	Amber:     {0xf0b751ff, 0xa56400ff},
+	Red:       {0xf47a7aff, 0xc93333ff},
+	Violet:    {0xc09af5ff, 0x8046cfff},
+	Added:     {0x17321fff, 0xdff6e5ff},
+	Removed:   {0x3b1e22ff, 0xfde5e6ff},
+}
+
+// In returns the colour in a theme variant.
+func (c Color) In(variant fyne.ThemeVariant) color.Color {
+	value := palette[c][0]
+	if variant == theme.VariantLight {
+		value = palette[c][1]
+	}
+	return color.NRGBA{R: uint8(value >> 24), G: uint8(value >> 16), B: uint8(value >> 8), A: uint8(value)}
+}
+
+// Theme gives Fyne's own widgets the same look.
+type Theme struct{}
+
+var stockColors = map[fyne.ThemeColorName]Color{
+	theme.ColorNameBackground: Page, theme.ColorNameForeground: Ink, theme.ColorNamePlaceHolder: Muted,
+	theme.ColorNameDisabled: Muted, theme.ColorNamePrimary: Accent, theme.ColorNameForegroundOnPrimary: OnAccent,
+	theme.ColorNameButton: Chosen, theme.ColorNameHover: Hover, theme.ColorNameFocus: Chosen, theme.ColorNameSelection: Selection,
+	theme.ColorNameInputBackground: Card, theme.ColorNameInputBorder: Border, theme.ColorNameSeparator: Border,
+	theme.ColorNameMenuBackground: Card, theme.ColorNameOverlayBackground: Card, theme.ColorNameError: Red,
+}
+
+// Color implements fyne.Theme.
+func (Theme) Color(name fyne.ThemeColorName, variant fyne.ThemeVariant) color.Color {
+	if role, ours := stockColors[name]; ours {
+		return role.In(variant)
+	}
+	return theme.DefaultTheme().Color(name, variant)
+}
+
+// Font implements fyne.Theme.
+func (Theme) Font(style fyne.TextStyle) fyne.Resource {
+	switch {
+	case style.Symbol:
+		return theme.DefaultTheme().Font(style)
+	case style.Monospace:
+		return mono()
+	case style.Bold && style.Italic:
+		return boldItalic()
+	case style.Bold:
+		return bold()
+	case style.Italic:
+		return italic()
+	}
+	return regular()
+}
+
+// Icon implements fyne.Theme.
+func (Theme) Icon(name fyne.ThemeIconName) fyne.Resource { return theme.DefaultTheme().Icon(name) }
+
+// Size implements fyne.Theme.
+func (Theme) Size(name fyne.ThemeSizeName) float32 {
+	if name == theme.SizeNameInputRadius {
+		return 6
+	}
+	return theme.DefaultTheme().Size(name)
+}
+
+var (
+	regular    = font("Inter-Regular.otf")
+	italic     = font("Inter-Italic.otf")
+	bold       = font("Inter-SemiBold.otf")
+	boldItalic = font("Inter-SemiBoldItalic.otf")
+	mono       = font("JetBrainsMono-Regular.ttf")
+)
+
+func font(name string) func() fyne.Resource {
+	return sync.OnceValue(func() fyne.Resource {
+		content, err := assets.Fonts.ReadFile("fonts/" + name)
+		if err != nil {
+			panic(err)
+		}
+		return fyne.NewStaticResource(name, content)
+	})
+}

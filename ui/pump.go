@@ -1,0 +1,82 @@
+package ui
+
+import (
+	"context"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"muster/core"
+	"muster/ui/look"
+)
+
+// frameTime is the least time between two batches of events: each repaints the whole window.
+const frameTime = 33 * time.Millisecond
+
+// pump owns the window's goroutines: one brings events to the UI thread, and the others take
+// slow work off it.
+type pump struct {
+	ctx     context.Context
+	cancel  context.CancelFunc
+	toUI    func(func())
+	running sync.WaitGroup
+	// ticking asks for empty batches, which move clocks and spinners.
+	ticking atomic.Bool
+	// previous closes when the work last queued has finished. It belongs to the UI thread.
+	previous chan struct{}
+}
+
+func startPump(mailbox *core.Mailbox, toUI func(func()), apply func([]core.Event)) *pump {
+	p := &pump{toUI: toUI, previous: make(chan struct{})}
+	p.ctx, p.cancel = context.WithCancel(context.Background())
+	close(p.previous)
+	p.running.Go(func() {
+		ticker := time.NewTicker(look.Frame)
+		defer ticker.Stop()
+		for p.ctx.Err() == nil {
+			select {
+			case <-mailbox.Ready():
+			case <-ticker.C:
+				if !p.ticking.Load() {
+					continue
+				}
+			case <-p.ctx.Done():
+			}
+			// Waiting for each batch lets a slow window get fewer, larger ones.
+			applied := make(chan struct{})
+			p.post(func() { apply(mailbox.Take()); close(applied) })
+			select {
+			case <-applied:
+				time.Sleep(frameTime)
+			case <-p.ctx.Done():
+			}
+		}
+	})
+	return p
+}
+
+// post runs a function on the UI thread, unless the window has closed.
+func (p *pump) post(f func()) {
+	p.toUI(func() {
+		if p.ctx.Err() == nil {
+			f()
+		}
+	})
+}
+
+// queue runs work after all that was queued before it.
+func (p *pump) queue(work func()) {
+	previous, done := p.previous, make(chan struct{})
+	p.previous = done
+	p.running.Go(func() {
+		defer close(done)
+		<-previous
+		work()
+	})
+}
+
+// stop waits for queued work, so that what it saves is not lost.
+func (p *pump) stop() {
+	p.cancel()
+	p.running.Wait()
+}

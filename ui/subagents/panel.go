@@ -1,0 +1,176 @@
+// Package subagents is the live panel with a card for each subagent of a conversation.
+package subagents
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"time"
+
+	"fyne.io/fyne/v2"
+
+	"muster/core"
+	"muster/ui/format"
+	"muster/ui/look"
+)
+
+const (
+	headerHeight = 44
+	cardGap      = 8
+	cardBase     = 76
+	lineHeight   = 17
+	barHeight    = 10
+	// milestonesShown are the latest ones; the transcript has them all.
+	milestonesShown = 3
+)
+
+// Panel lists the subagents, the latest turn's first. A card keeps its place when its agent ends,
+// so that a click meant for one Stop never lands on another.
+type Panel struct {
+	*fyne.Container
+
+	open, stop func(spanID string)
+	header     *look.Surface
+	list       *look.List
+	record     *core.Record
+	agents     []*core.Node
+	focusID    string
+}
+
+// New returns an empty panel.
+func New(open, stop func(spanID string)) *Panel {
+	panel := &Panel{open: open, stop: stop}
+	panel.header = look.NewSurface(headerHeight, panel.drawHeader)
+	panel.list = look.NewList(look.Rows{
+		Count:  func() int { return len(panel.agents) },
+		Height: panel.height,
+		Draw:   panel.drawCard,
+		Empty:  "None yet. They appear when the agent delegates.",
+	}, false)
+	panel.Container = look.Titled(panel.header, panel.list)
+	return panel
+}
+
+// Set shows the record as it is now. The card of the focused span is marked.
+func (s *Panel) Set(record *core.Record, focusID string) {
+	if s.record == nil || s.record.ID != record.ID {
+		s.list.Rewind()
+	}
+	s.record, s.focusID, s.agents = record, focusID, s.agents[:0]
+	for _, trace := range slices.Backward(record.Traces) {
+		for node := range trace.All() {
+			if node.Kind == core.AgentSpan {
+				s.agents = append(s.agents, node)
+			}
+		}
+	}
+	s.header.Refresh()
+	s.list.Refresh()
+}
+
+// Height is what it takes to show every card.
+func (s *Panel) Height() float32 {
+	height := float32(0)
+	for row := range s.agents {
+		height += s.height(row)
+	}
+	return headerHeight + max(height, 32)
+}
+
+func (s *Panel) drawHeader(p *look.Painter) {
+	counts := map[string]int{}
+	for _, agent := range s.agents {
+		switch {
+		case agent.Status == core.Done:
+			counts["done"]++
+		case agent.Status != core.Running:
+			counts["ended early"]++
+		case agent.Phase == core.Queued:
+			counts["queued"]++
+		default:
+			counts["active"]++
+		}
+	}
+	summary := ""
+	for _, state := range []string{"active", "queued", "done", "ended early"} {
+		if counts[state] > 0 {
+			summary = format.Join(summary, fmt.Sprint(counts[state], " ", state))
+		}
+	}
+	box := p.Text(p.Bounds.Inset(14, 0).Row(4, headerHeight-4), "Subagents", look.Heading)
+	p.TextRight(box.From(look.Gap), summary, look.Note)
+}
+
+func milestones(agent *core.Node) (steps []*core.Node) {
+	for _, step := range slices.Backward(agent.Children) {
+		if len(steps) == milestonesShown {
+			break
+		}
+		if step.Thought > 0 || step.Kind == core.ToolSpan && step.Status != core.Running {
+			steps = append(steps, step)
+		}
+	}
+	slices.Reverse(steps)
+	return steps
+}
+
+func showsBar(agent *core.Node) bool {
+	return agent.Status == core.Running && agent.MaxSteps > 0 && len(agent.Children) > 0
+}
+
+func (s *Panel) height(row int) float32 {
+	height := cardBase + cardGap + lineHeight*float32(len(milestones(s.agents[row])))
+	if showsBar(s.agents[row]) {
+		height += barHeight
+	}
+	return height
+}
+
+func (s *Panel) drawCard(p *look.Painter, row int, box look.Box) {
+	agent := s.agents[row]
+	card := box.Inset(14, 0).Row(0, box.H-cardGap)
+	border := look.Border
+	if agent.ID == s.focusID {
+		border = look.Accent
+	}
+	p.Frame(card, look.Card, border, 8)
+	p.Choice(card, false, func() { s.open(agent.ID) })
+	inner, mark, steps := card.Inset(12, 0), look.MarkOf(agent), agent.Count(core.GenerationSpan)
+
+	title := p.Text(p.Mark(inner.Row(9, 22), mark), agent.Name, look.Heading).From(look.Gap)
+	if count := format.Count(steps, "step"); steps > 0 {
+		if agent.Status == core.Running && agent.MaxSteps > 0 {
+			count = fmt.Sprintf("step %d/%d", min(steps, agent.MaxSteps), agent.MaxSteps)
+		}
+		p.TextRight(title, format.Join(count, format.Seconds(worked(agent)), format.Tokens(agent.Total)), look.Note)
+	}
+	p.Text(inner.Row(31, 18), format.OneLine(agent.Title), look.Small)
+
+	// The state comes before the lines that accumulate, so that Stop stays where it is.
+	state := inner.Row(49, 18)
+	if agent.Status == core.Running {
+		state = p.Link(state, "Stop", look.Note, func() { s.stop(agent.ID) })
+	} else {
+		state = p.TextRight(state, map[bool]string{true: "Open report", false: "Open"}[agent.Status == core.Done], look.Note)
+	}
+	p.Text(state, format.Join(format.State(agent), format.OneLine(agent.Problem)), look.Note.In(mark.Color()))
+
+	y := float32(68)
+	for _, step := range milestones(agent) {
+		color := cmp.Or(map[core.Status]look.Color{core.Rejected: look.Red, core.Failed: look.Red}[step.Status], look.Muted)
+		p.Fill(look.Box{X: inner.X, Y: inner.Y + y, W: 2, H: lineHeight}, look.Border, 0)
+		p.Text(inner.Row(y, lineHeight).From(10), format.Milestone(step.Span), look.Style{Face: look.Face{Size: 11}, Color: color})
+		y += lineHeight
+	}
+	if showsBar(agent) {
+		bar := inner.Row(y+5, 4)
+		p.Fill(bar, look.Border, 2)
+		bar.W *= min(float32(steps)/float32(agent.MaxSteps), 1)
+		p.Fill(bar, look.Accent, 2)
+	}
+}
+
+// worked leaves out the wait for a first slot, which says nothing about the agent.
+func worked(agent *core.Node) time.Duration {
+	return agent.Duration() - agent.Children[0].Started.Sub(agent.Started)
+}

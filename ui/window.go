@@ -1,0 +1,177 @@
+package ui
+
+import (
+	"cmp"
+	"slices"
+	"time"
+
+	"fyne.io/fyne/v2"
+
+	"muster/core"
+	"muster/core/config"
+	"muster/core/llm"
+	"muster/store"
+	"muster/ui/chat"
+	"muster/ui/composer"
+	"muster/ui/projects"
+	"muster/ui/sidebar"
+	"muster/ui/subagents"
+	"muster/ui/tracetree"
+	"muster/ui/transcript"
+)
+
+// screen is what fills the middle of the window.
+type screen int
+
+const (
+	chatScreen screen = iota
+	projectScreen
+	// sheetScreen is a page over the chat, such as a turn's changes.
+	sheetScreen
+)
+
+// Window holds what is on screen, and connects the panels to the engine and the store.
+type Window struct {
+	window fyne.Window
+	engine *core.Engine
+	db     *store.Store
+	home   config.Home
+	pump   *pump
+
+	settings config.Settings
+	models   []llm.Model
+	// Each of these is shown in the banner, the first that is set. They clear when their cause does.
+	problem, settingsProblem, serverProblem error
+	checkingServer                          bool
+
+	project       string
+	conversations []core.Conversation
+	open          *core.Record
+	// wanted is the conversation last asked for, which may still be loading.
+	wanted string
+	// running holds the records of the turns that this window started, open or not.
+	running   map[string]*core.Record
+	approvals []core.Approval
+	// preferred are the pickers' values for a new chat.
+	preferred composer.Choices
+
+	screen     screen
+	sheetTitle string
+	focusID    string
+	draftTimer *time.Timer
+	reloadedAt time.Time
+
+	frame
+	sidebar   *sidebar.Sidebar
+	picker    *projects.Picker
+	chat      *chat.Chat
+	sheet     *transcript.View
+	card      *chat.ApprovalCard
+	composer  *composer.Composer
+	subagents *subagents.Panel
+	tree      *tracetree.Tree
+}
+
+// newWindow builds the panels. post must run a function on the UI thread, later.
+func newWindow(window fyne.Window, engine *core.Engine, db *store.Store, home config.Home, post func(func())) *Window {
+	w := &Window{
+		window: window, engine: engine, db: db, home: home,
+		settings: config.Defaults(), open: &core.Record{}, running: map[string]*core.Record{},
+	}
+	w.pump = startPump(engine.Subscribe(), post, w.apply)
+	w.sidebar = sidebar.New(sidebar.Actions{
+		PickProject: w.pickProject, NewChat: w.newChat, Open: w.openConversation, ShowGrants: w.showGrants, CheckServer: w.checkServer,
+	})
+	w.picker = projects.New(window, w.openProject)
+	w.chat = chat.New(w.pump.post, chat.Actions{Open: w.focusOn, Retry: func() { w.startTurn("") }, Review: w.showChanges})
+	w.sheet = transcript.New(w.pump.post)
+	w.card = chat.NewApprovalCard(w.pump.post, w.answer)
+	w.composer = composer.New(composer.Actions{Send: w.send, Stop: w.stopTurn, Edited: w.edited, Choose: w.choose, RefreshModels: w.checkServer})
+	w.subagents = subagents.New(w.focusOn, w.stop)
+	w.tree = tracetree.New(w.focusOn)
+	window.SetPadded(false)
+	window.SetContent(w.assemble())
+	window.SetOnDropped(func(_ fyne.Position, dropped []fyne.URI) {
+		if w.screen == projectScreen && len(dropped) > 0 {
+			w.openProject(dropped[0].Path())
+		}
+	})
+	return w
+}
+
+// close stops all work and saves the draft. The UI thread has ended by now.
+func (w *Window) close() {
+	w.saveDraft()
+	w.engine.StopAll()
+	w.pump.stop()
+	w.engine.Close()
+}
+
+// apply is the one place where the engine's events enter the UI thread. With none, it is a clock tick.
+func (w *Window) apply(events []core.Event) {
+	for _, event := range events {
+		id := core.ConversationOf(event)
+		if record := w.running[id]; record != nil {
+			record.Apply(event)
+		}
+		switch event := event.(type) {
+		case core.Conversation:
+			if event.Project == w.project {
+				others := slices.DeleteFunc(w.conversations, func(c core.Conversation) bool { return c.ID == id })
+				w.conversations = slices.Insert(others, 0, event)
+			}
+		case core.Span:
+			if event.Kind == core.TraceSpan && event.Status != core.Running {
+				w.turnEnded(event)
+			}
+		case core.Approval:
+			w.approvals = append(w.approvals, event)
+		case core.Settled:
+			w.approvals = slices.DeleteFunc(w.approvals, func(a core.Approval) bool { return a.ID == event.ApprovalID })
+		}
+	}
+	// Another process's turn sends no events here.
+	if w.open.Running() != nil && time.Since(w.reloadedAt) > time.Second {
+		w.reload()
+	}
+	w.refresh()
+}
+
+func (w *Window) turnEnded(trace core.Span) {
+	delete(w.running, trace.ConversationID)
+	if trace.Status == core.Failed || w.serverProblem != nil {
+		w.checkServer()
+	}
+}
+
+// choices are those of the open conversation, with the defaults filled in.
+func (w *Window) choices() composer.Choices {
+	automatic, _ := core.ChooseModel(w.models) // the banner says so if there is none
+	return composer.Choices{
+		Agent: cmp.Or(w.open.Agent, w.preferred.Agent, config.DefaultAgent),
+		Model: cmp.Or(w.open.Model, w.preferred.Model, w.settings.Model, automatic),
+		Mode:  cmp.Or(w.open.Mode, w.preferred.Mode, w.settings.Approve),
+	}
+}
+
+// report shows an error in the banner, and reports whether there was one.
+func (w *Window) report(err error) bool {
+	if err != nil {
+		w.problem = err
+	}
+	return err != nil
+}
+
+// background runs slow work off the UI thread, in the order asked. The function that it returns,
+// or its error, then comes back to the UI thread.
+func (w *Window) background(work func() (then func(), err error)) {
+	w.pump.queue(func() {
+		then, err := work()
+		w.pump.post(func() {
+			if w.report(err); then != nil {
+				then()
+			}
+			w.refresh()
+		})
+	})
+}
