@@ -10,6 +10,7 @@ linters:
         - (io.ReadCloser).Close
         - (*os.File).Close
         - (*os.Root).Close
+        - (net.Listener).Close
         - (*database/sql.Rows).Close
         - (*database/sql.Conn).Close
         - (*github.com/gofrs/flock.Flock).Close

@@ -56,12 +56,12 @@ need_build() {
 need_test() {
 	[ "$(uname)" = Linux ] || return 0 # the window and sandbox tests are built on Linux only
 	local program
-	for program in Xvfb xdotool xclip tesseract bwrap git npm; do
+	for program in Xvfb xdotool xclip tesseract bwrap git npm ps; do
 		if ! has "$program"; then
 			install_packages \
-				"xvfb xdotool xclip libgl1-mesa-dri tesseract-ocr tesseract-ocr-eng bubblewrap git $(has npm || echo npm)" \
-				"xorg-x11-server-Xvfb xdotool xclip mesa-dri-drivers tesseract bubblewrap git npm" \
-				"xorg-server-xvfb xdotool xclip mesa tesseract tesseract-data-eng bubblewrap git npm"
+				"xvfb xdotool xclip libgl1-mesa-dri tesseract-ocr tesseract-ocr-eng bubblewrap git procps $(has npm || echo npm)" \
+				"xorg-x11-server-Xvfb xdotool xclip mesa-dri-drivers tesseract bubblewrap git procps-ng npm" \
+				"xorg-server-xvfb xdotool xclip mesa tesseract tesseract-data-eng bubblewrap git procps-ng npm"
 			return
 		fi
 	done

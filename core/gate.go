@@ -19,7 +19,8 @@ const (
 	// quickTool is how long an agent keeps its slot, and so its warm cache, while its tools run.
 	quickTool = 2 * time.Second
 	// maxPreviews bounds how often a change is worked out anew for a file that keeps changing.
-	maxPreviews = 5
+	// It is high because each sibling that edits the same file can cost one.
+	maxPreviews = 100
 )
 
 // call is one tool call on its way through the gate. Every call of every agent passes here.

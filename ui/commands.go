@@ -55,7 +55,7 @@ func (w *Window) choose(choices composer.Choices) {
 		w.background(func() (func(), error) { w.engine.SetMode(id, choices.Mode); return nil, nil })
 	}
 	w.refresh()
-	look.Focus(w.composer.Input)
+	w.window.Canvas().Focus(w.composer.Input)
 }
 
 func (w *Window) send() {
@@ -83,7 +83,7 @@ func (w *Window) startTurn(prompt string) {
 	w.background(func() (func(), error) {
 		settings, settingsProblem := config.Load(w.home.SettingsFile())
 		if settingsProblem != nil {
-			return func() { delete(w.running, record.ID); w.settingsProblem = settingsProblem }, nil
+			return func() { delete(w.running, record.ID); w.settingsProblem = settingsProblem }, nil //nolint:nilerr // it has a banner of its own
 		}
 		turn.Settings = settings
 		turn.Settings.Model, turn.Settings.Approve = choices.Model, choices.Mode
@@ -108,7 +108,7 @@ func (w *Window) stopTurn() {
 	if trace := w.open.Running(); trace != nil {
 		w.stop(trace.ID)
 	}
-	look.Focus(w.composer.Input)
+	w.window.Canvas().Focus(w.composer.Input)
 }
 
 func (w *Window) stop(spanID string) {
@@ -120,7 +120,7 @@ func (w *Window) stop(spanID string) {
 
 func (w *Window) answer(approvalID string, choice core.Choice, message string) {
 	w.background(func() (func(), error) { return nil, w.engine.Answer(approvalID, choice, message) })
-	look.Focus(w.composer.Input)
+	w.window.Canvas().Focus(w.composer.Input)
 }
 
 // lastChange returns the open conversation's latest trace if it has ended and changed files.

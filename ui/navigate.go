@@ -9,7 +9,6 @@ import (
 	"muster/core/config"
 	"muster/store"
 	"muster/ui/grants"
-	"muster/ui/look"
 	"muster/ui/transcript"
 )
 
@@ -109,7 +108,7 @@ func (w *Window) pickProject() {
 			w.picker.SetRecent(recent)
 			w.screen = projectScreen
 			w.refresh()
-			look.Focus(w.picker.Path)
+			w.window.Canvas().Focus(w.picker.Path)
 		}, err
 	})
 }
@@ -181,7 +180,7 @@ func (w *Window) show(record *core.Record, draft string) {
 func (w *Window) back() {
 	w.screen, w.focusID = chatScreen, ""
 	w.refresh()
-	look.Focus(w.composer.Input)
+	w.window.Canvas().Focus(w.composer.Input)
 }
 
 // focusOn shows one span in place of the chat.

@@ -154,13 +154,8 @@ func (w *Window) choices() composer.Choices {
 	}
 }
 
-// report shows an error in the banner, and reports whether there was one.
-func (w *Window) report(err error) bool {
-	if err != nil {
-		w.problem = err
-	}
-	return err != nil
-}
+// report shows an error, if there is one, in the banner.
+func (w *Window) report(err error) { w.problem = cmp.Or(err, w.problem) }
 
 // background runs slow work off the UI thread, in the order asked. The function that it returns,
 // or its error, then comes back to the UI thread.

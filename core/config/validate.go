@@ -42,6 +42,11 @@ func (s *Settings) validate() *fault {
 	c.require(s.Limits.OutputTokens >= 0, notNegative, "limits", "output_tokens")
 	c.require(s.Limits.CostUSD >= 0, notNegative, "limits", "cost_usd")
 	for _, name := range slices.Sorted(maps.Keys(s.Providers)) {
+		if name != DefaultProvider && strings.EqualFold(name, DefaultProvider) {
+			s.Providers[DefaultProvider] = s.Providers[name]
+			delete(s.Providers, name)
+			name = DefaultProvider
+		}
 		c.provider(name, s.Providers[name])
 	}
 	for _, name := range slices.Sorted(maps.Keys(s.Prices)) {

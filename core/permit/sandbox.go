@@ -17,10 +17,18 @@ import (
 	"github.com/charlievieth/fastwalk"
 )
 
-// HasSandbox reports whether commands can be confined here. It tries once: bubblewrap may be
-// installed and still be forbidden to make namespaces.
+// HasSandbox reports whether commands can be confined here. It tries once, because the program
+// may be installed and still be forbidden to work.
 var HasSandbox = sync.OnceValue(func() bool {
-	argv := wrap(layout{project: "/"}, []string{"true"})
+	project, err := os.MkdirTemp("", "muster-probe")
+	if err != nil {
+		return false
+	}
+	defer os.RemoveAll(project) //nolint:errcheck // an empty folder in the system's temp
+	if project, err = filepath.EvalSymlinks(project); err != nil {
+		return false
+	}
+	argv := wrap(layout{project: project, readOnly: []string{project}}, []string{"/bin/sh", "-c", `test -d "$0" && ! mkdir "$0/probe"`, project})
 	if argv == nil {
 		return false
 	}
@@ -37,7 +45,7 @@ type layout struct {
 	hidden   []string
 }
 
-// Sandbox is the confinement of one command.
+// Sandbox is the confinement of one command. The zero value confines nothing.
 type Sandbox struct {
 	layout layout
 	// absent are the protected paths that did not exist, so that nothing could be mounted on them.
@@ -46,12 +54,16 @@ type Sandbox struct {
 
 // Sandbox looks through the project for what a confined command must not read or change.
 func (p Policy) Sandbox(confinement Confinement) Sandbox {
+	if confinement == Unconfined {
+		return Sandbox{}
+	}
 	hidden, gitDirs := p.survey()
 	box := Sandbox{layout: layout{project: p.Project, hidden: hidden}}
 	if confinement == SandboxedReadOnly {
+		box.layout.readOnly = []string{p.Project}
 		return box
 	}
-	box.layout.writable = append(buildCaches(), p.Project)
+	box.layout.writable = slices.Concat(buildCaches(), []string{p.Project}, p.foldersAroundRuled(hidden))
 	box.layout.readOnly = gitDirs
 	for _, path := range p.protectedPaths() {
 		if info, err := os.Lstat(path); err != nil {
@@ -63,8 +75,26 @@ func (p Policy) Sandbox(confinement Confinement) Sandbox {
 	return box
 }
 
+// foldersAroundRuled are mounted by themselves, outermost first, which keeps them from being
+// renamed. Under a new name, what a path rule hides in them would be open to the next command.
+func (p Policy) foldersAroundRuled(hidden []string) (folders []string) {
+	for _, path := range hidden {
+		_, ruled := p.mostSpecific(path)
+		for dir := filepath.Dir(path); ruled && dir != p.Project && Within(p.Project, dir); dir = filepath.Dir(dir) {
+			folders = append(folders, dir)
+		}
+	}
+	slices.Sort(folders)
+	return slices.Compact(folders)
+}
+
 // Wrap returns the command line that runs argv in the sandbox.
-func (s Sandbox) Wrap(argv []string) []string { return wrap(s.layout, argv) }
+func (s Sandbox) Wrap(argv []string) []string {
+	if s.layout.project == "" {
+		return argv
+	}
+	return wrap(s.layout, argv)
+}
 
 // Disarm renames the protected files that appeared while the command ran, and returns their
 // new paths. They are not deleted, because the user may have made them meanwhile.
@@ -94,7 +124,7 @@ func (p Policy) survey() (hidden, gitDirs []string) {
 	var mu sync.Mutex
 	_ = fastwalk.Walk(nil, p.Project, func(path string, entry fs.DirEntry, unreadable error) error {
 		if unreadable != nil {
-			return nil //nolint:nilerr // it is just as unreadable to the command
+			return nil // it is just as unreadable to the command
 		}
 		isGit := entry.Name() == ".git"
 		if !isGit && (path == p.Project || !p.hidesFromCommands(path, entry)) {

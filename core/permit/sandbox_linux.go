@@ -19,9 +19,6 @@ func wrap(l layout, argv []string) []string {
 		program, "--unshare-all", "--die-with-parent", "--cap-drop", "ALL",
 		"--ro-bind", "/", "/", "--dev", "/dev", "--proc", "/proc", "--setenv", "TMPDIR", "/tmp",
 	}
-	if l.project == "/" {
-		return slices.Concat(args, []string{"--"}, argv)
-	}
 	// Other programs keep their sockets here, and a socket works even on a read-only mount.
 	private := []string{"/tmp", "/var/tmp", "/run/user"}
 	for _, dir := range private {
@@ -43,7 +40,7 @@ func wrap(l layout, argv []string) []string {
 		args = append(args, "--bind", path, path)
 	}
 	for _, path := range l.readOnly {
-		args = append(args, "--ro-bind", path, path)
+		args = append(args, "--ro-bind-try", path, path)
 	}
 	for _, path := range outermost(masked) {
 		if info, err := os.Stat(path); err == nil && info.IsDir() {

@@ -66,17 +66,12 @@ var errDisarmed = errors.New("a sandboxed command may not create files that conf
 // runWatched runs the script as confined as the gate says, and records what changed meanwhile.
 func (w *Workspace) runWatched(ctx context.Context, gate Gate, script string, timeout time.Duration) (string, error) {
 	policy := w.Policy()
-	argv := permit.Shell(script)
-	var sandbox permit.Sandbox
-	if gate.Confinement != permit.Unconfined {
-		sandbox = policy.Sandbox(gate.Confinement)
-		argv = sandbox.Wrap(argv)
-	}
+	sandbox := policy.Sandbox(gate.Confinement)
 	var watch *files.Watch
 	if gate.Confinement != permit.SandboxedReadOnly {
-		watch = files.StartWatch(ctx, w.Project, func(path string) bool { return policy.Hides(w.Project, path) })
+		watch = files.StartWatch(ctx, w.Project, func(path string) bool { return policy.Hides(w.Project, path) }, sandbox.Wrap)
 	}
-	output, err := w.execute(ctx, argv, timeout, gate.Progress)
+	output, err := w.execute(ctx, sandbox.Wrap(permit.Shell(script)), timeout, gate.Progress)
 	if renamed, disarmErr := sandbox.Disarm(); len(renamed) > 0 || disarmErr != nil {
 		err = errors.Join(fmt.Errorf("%w; they are now %s", errDisarmed, strings.Join(renamed, ", ")), disarmErr)
 	}

@@ -12,6 +12,7 @@ import (
 	"strings"
 	"sync"
 	"syscall"
+	"unicode/utf8"
 
 	"muster/core/permit"
 	"muster/core/tools/files"
@@ -59,6 +60,8 @@ type fileMatches struct {
 	name  string
 	lines []string
 	count int
+	// legacy is set when the file is not UTF-8 and that may have mattered.
+	legacy bool
 }
 
 // findings gathers the matches of a search. Only the files first in order keep their lines.
@@ -67,17 +70,23 @@ type findings struct {
 	files      []fileMatches
 	fileCount  int
 	count      int
+	legacy     int
 	unreadable int64
 }
 
 func (f *findings) add(found fileMatches, err error) {
-	if err == nil && found.count == 0 {
+	if err == nil && found.count == 0 && !found.legacy {
 		return
 	}
 	f.mu.Lock()
 	defer f.mu.Unlock()
 	if err != nil {
 		f.unreadable++
+	}
+	if found.legacy {
+		f.legacy++
+	}
+	if found.count == 0 {
 		return
 	}
 	f.fileCount++
@@ -88,6 +97,11 @@ func (f *findings) add(found fileMatches, err error) {
 }
 
 func (w *Workspace) grep(ctx context.Context, root, pattern, glob string) (string, error) {
+	if info, err := os.Stat(root); err == nil && !info.IsDir() { // one file: say why it cannot be searched
+		if _, _, err := loadText(root); err != nil {
+			return "", err
+		}
+	}
 	matcher, asText := compileMatcher(pattern)
 	var found findings
 	skipped, err := w.eachFile(ctx, root, glob, func(path string, entry fs.DirEntry) {
@@ -113,6 +127,9 @@ func (w *Workspace) grep(ctx context.Context, root, pattern, glob string) (strin
 		result.note("No matches. Binary files and those that git ignores are not searched.")
 	case result.lines < found.count:
 		result.note("%d of %d matching lines, in %d files. Narrow the pattern, path or glob.", result.lines, found.count, found.fileCount)
+	}
+	if found.legacy > 0 {
+		result.note("%d files are not UTF-8: the characters of their legacy encoding cannot match, and show as \uFFFD.", found.legacy)
 	}
 	if asText {
 		result.note("The pattern is not a valid regular expression, so it was searched for as plain text.")
@@ -140,6 +157,7 @@ func (w *Workspace) searchFile(path string, matcher matcher) (fileMatches, error
 	if found.count > 0 {
 		found.name = files.Display(w.Project, path)
 	}
+	found.legacy = (found.count > 0 || !matcher.ascii) && !utf8.Valid(content)
 	return found, nil
 }
 

@@ -16,6 +16,7 @@ type matcher struct {
 	literals [][]byte
 	// folded is set when the literals are lower case and stand for any case.
 	folded bool
+	ascii  bool
 }
 
 // compileMatcher takes a pattern that is not a regular expression, such as "f(", as plain text.
@@ -27,7 +28,7 @@ func compileMatcher(pattern string) (m matcher, asText bool) {
 		return m, true
 	}
 	tree, _ := syntax.Parse(pattern, syntax.Perl) // it has just compiled
-	m.pattern = compiled
+	m.pattern, m.ascii = compiled, !addsNonASCII("", pattern)
 	literals := requiredLiterals(tree.Simplify())
 	m.folded = slices.ContainsFunc(literals, func(l literal) bool { return l.folded })
 	for _, l := range literals {

@@ -49,17 +49,23 @@ func cannot(verb, shown string, err error) error {
 	return fmt.Errorf("cannot %s %s: %w", verb, shown, err)
 }
 
-func (w *Workspace) read(path string, first, limit int) (string, error) {
+// loadText returns a text file's bytes, and the same as UTF-8.
+func loadText(path string) (raw, content []byte, err error) {
 	state, err := files.Load(path)
+	switch content = decode(state.Content); {
+	case err != nil:
+	case !state.Exists:
+		err = errMissing
+	case files.IsBinary(content):
+		err = fmt.Errorf("it is a binary file of %d bytes (or UTF-16 text without a byte order mark)", len(state.Content))
+	}
+	return state.Content, content, err
+}
+
+func (w *Workspace) read(path string, first, limit int) (string, error) {
+	raw, content, err := loadText(path)
 	if err != nil {
 		return "", err
-	}
-	content := decode(state.Content)
-	switch {
-	case !state.Exists:
-		return "", errMissing
-	case files.IsBinary(content):
-		return "", fmt.Errorf("it is a binary file of %d bytes (or UTF-16 text without a byte order mark)", len(state.Content))
 	}
 	lines := splitLines(parseText(string(content)).body)
 	if first > max(len(lines), 1) {
@@ -76,7 +82,7 @@ func (w *Workspace) read(path string, first, limit int) (string, error) {
 		}
 	}
 	last := first + result.lines - 1
-	w.Seen.noteRead(path, state.Content, first, last, len(lines))
+	w.Seen.noteRead(path, raw, first, last, len(lines))
 	switch {
 	case len(lines) == 0:
 		result.note("The file is empty.")

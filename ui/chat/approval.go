@@ -91,12 +91,13 @@ func (c *ApprovalCard) Set(approval core.Approval, origin string, behind int) {
 
 func (c *ApprovalCard) buildDetail(p *transcript.Page) {
 	p.Space(6)
-	if c.approval.Diff != "" {
-		p.Diff(c.approval.Title, c.approval.Diff)
-	} else if c.approval.Need.Kind == permit.Command {
-		p.Text(transcript.Span{Text: c.approval.Need.Command, Style: look.Code})
-	} else {
-		p.Text(transcript.Span{Text: c.approval.Tool + " " + c.approval.Title, Style: look.Code})
+	switch a := c.approval; {
+	case a.Diff != "":
+		p.Diff(a.Title, a.Diff)
+	case a.Need.Kind == permit.Command:
+		p.Text(transcript.Span{Text: a.Need.Command, Style: look.Code})
+	default:
+		p.Text(transcript.Span{Text: a.Tool + " " + a.Title, Style: look.Code})
 	}
 	p.Space(6)
 }
@@ -129,7 +130,7 @@ func (c *ApprovalCard) setRejecting(rejecting bool) {
 	look.SetVisible(c.rejecting, rejecting)
 	c.frame.Refresh()
 	if rejecting {
-		look.Focus(c.message)
+		look.Focus(c.frame, c.message)
 	}
 }
 

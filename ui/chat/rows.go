@@ -138,7 +138,9 @@ func (c *Chat) problem(p *transcript.Page, node *core.Node, canRetry bool) {
 			}
 			painter.Text(painter.Mark(box, mark), format.State(node), look.Heading)
 		})
-		p.Text(transcript.Span{Text: format.Sentence(node.Problem) + ".", Style: look.Body})
+		if problem := format.Problem(node.Span); problem != "" {
+			p.Text(transcript.Span{Text: format.Sentence(problem) + ".", Style: look.Body})
+		}
 	})
 	p.Space(6)
 }

@@ -47,6 +47,14 @@ func State(agent *core.Node) string {
 	}
 }
 
+// Problem is what there is to add to a span's state. A stop needs no explanation.
+func Problem(span core.Span) string {
+	if span.Status == core.Cancelled {
+		return ""
+	}
+	return span.Problem
+}
+
 // Milestone is the lasting line for a step that has ended, or "" if it leaves none.
 func Milestone(step core.Span) string {
 	subject := OneLine(step.Name + " " + step.Title)

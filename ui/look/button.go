@@ -69,7 +69,7 @@ func (b *Button) SetEnabled(enabled bool) {
 
 func (b *Button) drawButton(p *Painter) {
 	box := p.Bounds.Row(float32(int(p.Bounds.H-ButtonHeight)/2), ButtonHeight)
-	fill, border, style := Clear, Border, Small
+	fill, border, style := Card, Border, Small
 	switch {
 	case b.blocked:
 		style.Color = Muted

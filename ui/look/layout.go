@@ -58,13 +58,10 @@ func SetVisible(object fyne.CanvasObject, visible bool) {
 	}
 }
 
-// Focus gives the keyboard to a widget that is in a window.
-func Focus(target interface {
-	fyne.CanvasObject
-	fyne.Focusable
-},
-) {
-	if c := fyne.CurrentApp().Driver().CanvasForObject(target); c != nil {
+// Focus gives the keyboard to a widget in the window of another. Fyne knows the window only of
+// objects that it has drawn, which the target may not be yet.
+func Focus(drawn fyne.CanvasObject, target fyne.Focusable) {
+	if c := fyne.CurrentApp().Driver().CanvasForObject(drawn); c != nil {
 		c.Focus(target)
 	}
 }

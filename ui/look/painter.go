@@ -72,16 +72,19 @@ func (p *Painter) place(object fyne.CanvasObject, box Box) {
 }
 
 // Fill draws a box with round corners.
-func (p *Painter) Fill(box Box, fill Color, radius float32) { p.Frame(box, fill, Clear, radius) }
-
-// Frame draws a box with a border.
-func (p *Painter) Frame(box Box, fill, border Color, radius float32) {
+func (p *Painter) Fill(box Box, fill Color, radius float32) {
 	rect := p.rects.next()
-	rect.FillColor, rect.StrokeColor, rect.StrokeWidth, rect.CornerRadius = fill.In(p.variant), border.In(p.variant), 1, radius
-	if border == Clear {
-		rect.StrokeWidth = 0
-	}
+	rect.FillColor, rect.CornerRadius = fill.In(p.variant), radius
 	p.place(rect, box)
+}
+
+// Frame draws a box with a border, as one box on another: Fyne blurs a thin stroke away.
+func (p *Painter) Frame(box Box, fill, border Color, radius float32) {
+	if border != Clear {
+		p.Fill(box, border, radius)
+		box, radius = box.Inset(1, 1), radius-1
+	}
+	p.Fill(box, fill, radius)
 }
 
 // Run draws text that is known to fit, on the middle of the box's height.
@@ -94,7 +97,8 @@ func (p *Painter) Run(box Box, text string, style Style) {
 	// By baseline, because fallback fonts and monospace have line boxes of their own.
 	size, baseline := fyne.CurrentApp().Driver().RenderedTextSize(text, style.Size, object.TextStyle, nil)
 	top := float32(math.Round(float64(box.Y+box.H/2+style.Size*0.36))) - float32(math.Ceil(float64(baseline)))
-	p.place(object, Box{box.X, top, size.Width, size.Height})
+	// On whole pixels, or the texture is stretched by one and blurs.
+	p.place(object, Box{float32(math.Round(float64(box.X))), top, size.Width, size.Height})
 }
 
 // Text draws a line at the left of the box, shortened to fit, and returns the rest of the box.

@@ -24,8 +24,8 @@ const (
 	milestonesShown = 3
 )
 
-// Panel lists the subagents, the latest turn's first. A card keeps its place when its agent ends,
-// so that a click meant for one Stop never lands on another.
+// Panel lists the subagents, the latest turn's first. Cards are not sorted by state:
+// they would trade places under the pointer.
 type Panel struct {
 	*fyne.Container
 
@@ -153,7 +153,7 @@ func (s *Panel) drawCard(p *look.Painter, row int, box look.Box) {
 	} else {
 		state = p.TextRight(state, map[bool]string{true: "Open report", false: "Open"}[agent.Status == core.Done], look.Note)
 	}
-	p.Text(state, format.Join(format.State(agent), format.OneLine(agent.Problem)), look.Note.In(mark.Color()))
+	p.Text(state, format.Join(format.State(agent), format.OneLine(format.Problem(agent.Span))), look.Note.In(mark.Color()))
 
 	y := float32(68)
 	for _, step := range milestones(agent) {

@@ -50,7 +50,7 @@ func (p *Page) Diff(name, diff string) {
 	var marks, code []string
 	for line := range strings.Lines(strings.ReplaceAll(diff, "\r\n", "\n")) {
 		mark, rest := line[:1], line[1:]
-		if !strings.Contains("+- ", mark) {
+		if !strings.ContainsAny(mark, "+- ") {
 			mark, rest = strings.TrimSpace(line), ""
 		}
 		marks, code = append(marks, mark), append(code, strings.TrimSuffix(rest, "\n"))

@@ -176,12 +176,13 @@ func (m markdown) styled(node ast.Node, span Span) []Span {
 	case *ast.Emphasis:
 		// In a coding chat __init__ is a name far more often than it is bold.
 		if start := node.Pos(); start >= 0 && node.Level == 2 && m.source[start] == '_' {
-			marks := span
-			marks.Text = "__"
-			return append(append([]Span{marks}, m.inline(node, span)...), marks)
+			return m.unstyled(node, span, "__")
 		}
 		span.Bold, span.Italic = span.Bold || node.Level == 2, span.Italic || node.Level == 1
 	case *gfm.Strikethrough:
+		if start := node.Pos(); start >= 0 && !bytes.HasPrefix(m.source[start:], []byte("~~")) { // a single ~ is "about", or a home folder
+			return m.unstyled(node, span, "~")
+		}
 		span.Struck = true
 	case *ast.Link:
 		destination = string(node.Destination)
@@ -199,6 +200,13 @@ func (m markdown) styled(node ast.Node, span Span) []Span {
 		return spans
 	}
 	return append(spans, address)
+}
+
+// unstyled shows what looked like markup as it was written.
+func (m markdown) unstyled(node ast.Node, span Span, marks string) []Span {
+	inner := m.inline(node, span)
+	span.Text = marks
+	return append(append([]Span{span}, inner...), span)
 }
 
 func (m markdown) textOf(node *ast.Text, verbatim bool) string {

@@ -114,7 +114,7 @@ func (v *View) MouseDown(event *desktop.MouseEvent) {
 	if event.Button != desktop.MouseButtonPrimary {
 		return
 	}
-	look.Focus(v)
+	look.Focus(v, v)
 	if v.selection.head = v.positionAt(event.Position); event.Modifier&fyne.KeyModifierShift == 0 {
 		v.selection.anchor = v.selection.head
 	}

@@ -180,4 +180,6 @@ func Call(tool string, args ...any) llm.Call {
 }
 
 // Task builds a call that starts a subagent.
-func Task(agent, prompt string) llm.Call { return Call("task", "subagent_type", agent, "prompt", prompt) }
+func Task(agent, prompt string) llm.Call {
+	return Call("task", "subagent_type", agent, "prompt", prompt)
+}

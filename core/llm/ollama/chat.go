@@ -27,7 +27,7 @@ func (p *Provider) Chat(ctx context.Context, request llm.Request, onDelta func(l
 	var text, thinking strings.Builder
 	reply := llm.Reply{Message: llm.Message{Role: llm.Assistant}}
 	done := false
-	onChunk := func(chunk api.ChatResponse) error {
+	var onChunk api.ChatResponseFunc = func(chunk api.ChatResponse) error {
 		piece := chunk.Message
 		text.WriteString(piece.Content)
 		thinking.WriteString(piece.Thinking)

@@ -21,6 +21,7 @@ const maxWatchedBytes = 256 << 20
 type Watch struct {
 	project string
 	hides   func(path string) bool
+	confine func(argv []string) []string
 	before  map[string]watched
 	ignored []string
 }
@@ -34,8 +35,9 @@ type watched struct {
 
 // StartWatch notes the state of the project. It returns nil outside a git repository.
 // Files for which hides is true are left out, so that no secret is copied into the history.
-func StartWatch(ctx context.Context, project string, hides func(path string) bool) *Watch {
-	w := &Watch{project: project, hides: hides, before: map[string]watched{}}
+// A repository's settings can make git run programs, so git is confined as the command is.
+func StartWatch(ctx context.Context, project string, hides func(path string) bool, confine func(argv []string) []string) *Watch {
+	w := &Watch{project: project, hides: hides, confine: confine, before: map[string]watched{}}
 	listing, err := w.git(ctx, "ls-files", "-z", "-v", "--stage", "--modified", "--others", "--exclude-standard")
 	if err != nil {
 		return nil
@@ -122,19 +124,22 @@ func (w *Watch) wasIgnored(name string) bool {
 // checkedOut rebuilds a file from its blob. Filters and line-ending settings can make the two
 // differ, so the size says which form the file had.
 func (w *Watch) checkedOut(ctx context.Context, name string, old watched) State {
-	for _, args := range [][]string{{"cat-file", "blob", old.blob}, {"cat-file", "--filters", "--path=" + name, old.blob}} {
-		if content, err := w.git(ctx, args...); err == nil && int64(len(content)) == old.info.Size() {
-			return State{Exists: true, Content: content, Mode: old.info.Mode().Perm()}
-		}
+	content, err := w.git(ctx, "cat-file", "blob", old.blob)
+	if int64(len(content)) != old.info.Size() {
+		prefix, _ := w.git(ctx, "rev-parse", "--show-prefix") // a wrong one fails the check below
+		content, err = w.git(ctx, "cat-file", "--filters", "--path="+strings.TrimSuffix(string(prefix), "\n")+name, old.blob)
 	}
-	return State{}
+	if err != nil || int64(len(content)) != old.info.Size() {
+		return State{}
+	}
+	return State{Exists: true, Content: content, Mode: old.info.Mode().Perm()}
 }
 
 func (w *Watch) path(name string) string { return filepath.Join(w.project, filepath.FromSlash(name)) }
 
 func (w *Watch) git(ctx context.Context, args ...string) ([]byte, error) {
-	// A repository's own settings can name a file monitor, which is a program to run.
-	command := exec.CommandContext(ctx, "git", append([]string{"--no-optional-locks", "-c", "core.fsmonitor=false"}, args...)...)
+	argv := w.confine(append([]string{"git", "--no-optional-locks", "-c", "core.fsmonitor=false"}, args...))
+	command := exec.CommandContext(ctx, argv[0], argv[1:]...)
 	command.Dir = w.project
 	proc.Isolate(command)
 	return command.Output()

@@ -1,0 +1,218 @@
+package main
+
+import (
+	"bufio"
+	"bytes"
+	bin "encoding/binary"
+	"fmt"
+	"image"
+	"image/color"
+	"image/png"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"slices"
+	"strconv"
+	"strings"
+	"syscall"
+	"time"
+	"unicode"
+
+	"golang.org/x/image/draw"
+)
+
+// The parts of the window, at its first size.
+var (
+	left   = image.Rect(0, 0, 220, 820)
+	middle = image.Rect(220, 0, 990, 820)
+	right  = image.Rect(990, 0, 1360, 820)
+)
+
+// screen is an X server of the test's own. Tests read it as a user does, by text recognition,
+// and click on the words that they find.
+type screen struct {
+	user
+	display, frameFile string
+	app                *exec.Cmd
+	log                bytes.Buffer
+}
+
+func newScreen(u user) *screen {
+	dir := u.TempDir()
+	server := exec.Command("Xvfb", "-displayfd", "1", "-screen", "0", "1360x820x24", "-fbdir", dir, "-nolisten", "tcp", "-noreset", "-nocursor")
+	output, err := server.StdoutPipe()
+	u.check(err)
+	u.check(server.Start())
+	u.Cleanup(func() {
+		_ = server.Process.Signal(syscall.SIGTERM) // it may have failed already
+		_ = server.Wait()
+	})
+	number, err := bufio.NewReader(output).ReadString('\n')
+	u.check(err)
+	return &screen{user: u, display: ":" + strings.TrimSpace(number), frameFile: filepath.Join(dir, "Xvfb_screen0")}
+}
+
+// launch starts Muster and gives it the keyboard, as a window manager would.
+func (s *screen) launch(args ...string) {
+	s.Helper()
+	app := s.command(args...)
+	app.Env = append(app.Env, "DISPLAY="+s.display, "FYNE_THEME=dark", "FYNE_SCALE=1")
+	s.app, app.Stderr = app, &s.log
+	s.check(app.Start())
+	s.Cleanup(func() {
+		if app.ProcessState == nil {
+			s.save(s.Name() + "-at-the-end")
+			_ = app.Process.Kill() // it may have crashed
+			_ = app.Wait()
+			s.Errorf("the window was left open\n%s", s.log.String())
+		}
+	})
+	s.run("xdotool", "search", "--sync", "--onlyvisible", "--name", "^Muster$", "windowmove", "0", "0", "windowfocus", "--sync")
+}
+
+// quit fails on a data race too, which changes the exit code.
+func (s *screen) quit() {
+	s.Helper()
+	s.check(s.app.Process.Signal(syscall.SIGTERM))
+	if err := s.app.Wait(); err != nil || s.log.Len() > 0 {
+		s.Fatalf("quit: %v\n%s", err, s.log.String())
+	}
+}
+
+func (s *screen) run(program string, args ...string) string {
+	s.Helper()
+	command := exec.Command("timeout", append([]string{"60", program}, args...)...)
+	command.Env = []string{"DISPLAY=" + s.display, "PATH=" + os.Getenv("PATH"), "LANG=C.UTF-8"}
+	output, err := command.Output()
+	if err != nil {
+		s.Fatalf("%s %v: %v", program, args, err)
+	}
+	return string(output)
+}
+
+func (s *screen) press(keys ...string) {
+	s.Helper()
+	s.run("xdotool", append([]string{"key"}, keys...)...)
+}
+
+func (s *screen) typeText(text string) {
+	s.Helper()
+	s.run("xdotool", "type", "--delay", "15", strings.ReplaceAll(text, "\n", "\r")) // xdotool's \n is not Enter
+}
+
+func (s *screen) clickAt(at image.Point) {
+	s.Helper()
+	s.run("xdotool", "mousemove", strconv.Itoa(at.X), strconv.Itoa(at.Y), "sleep", "0.2", "click", "1", "sleep", "0.2")
+}
+
+// frame decodes Xvfb's frame buffer, which is in the XWD format.
+func (s *screen) frame() *image.RGBA {
+	s.Helper()
+	data, err := os.ReadFile(s.frameFile)
+	s.check(err)
+	field := func(index int) int { return int(bin.BigEndian.Uint32(data[4*index:])) }
+	picture := image.NewRGBA(image.Rect(0, 0, field(4), field(5)))
+	pixels := data[field(0)+12*field(19):]
+	for i := 0; i < len(picture.Pix); i += 4 {
+		copy(picture.Pix[i:], []byte{pixels[i+2], pixels[i+1], pixels[i], 255})
+	}
+	return picture
+}
+
+// save keeps a screenshot in the folder that SCREENSHOTS names, if it is set.
+func (s *screen) save(name string) {
+	if dir := os.Getenv("SCREENSHOTS"); dir != "" {
+		var encoded bytes.Buffer
+		s.check(png.Encode(&encoded, s.frame()))
+		s.check(os.WriteFile(filepath.Join(dir, name+".png"), encoded.Bytes(), 0o600))
+	}
+}
+
+// reading is the letters and digits in a part of the screen, with where each one's word is.
+type reading struct {
+	letters []rune
+	places  []image.Point
+}
+
+func lettersOf(text string) []rune {
+	alike := strings.NewReplacer("i", "l", "1", "l", "0", "o", "a", "o", "5", "s", "c", "e") // the recogniser mixes these up
+	return slices.DeleteFunc([]rune(alike.Replace(strings.ToLower(text))), func(r rune) bool { return !unicode.IsLetter(r) && !unicode.IsDigit(r) })
+}
+
+func (s *screen) readArea(area image.Rectangle) (r reading) {
+	s.Helper()
+	const zoom = 3
+	// The recogniser wants dark text on white, and large.
+	frame, ink := s.frame(), image.NewGray(area)
+	for y := area.Min.Y; y < area.Max.Y; y++ {
+		for x := area.Min.X; x < area.Max.X; x++ {
+			c := frame.RGBAAt(x, y)
+			ink.SetGray(x, y, color.Gray{Y: uint8(255 - min(max(int(max(c.R, c.G, c.B))-60, 0)*2, 255))})
+		}
+	}
+	large := image.NewRGBA(image.Rectangle{Max: area.Size().Mul(zoom)})
+	draw.BiLinear.Scale(large, large.Bounds(), ink, area, draw.Src, nil)
+	gray := fmt.Appendf(nil, "P5 %d %d 255\n", large.Rect.Dx(), large.Rect.Dy())
+	for i := 0; i < len(large.Pix); i += 4 {
+		gray = append(gray, large.Pix[i])
+	}
+	recognise := exec.Command("tesseract", "-", "-", "--psm", "11", "--dpi", "300", "tsv")
+	recognise.Stdin, recognise.Env = bytes.NewReader(gray), append(os.Environ(), "OMP_THREAD_LIMIT=1")
+	table, err := recognise.Output()
+	s.check(err)
+	for row := range strings.Lines(string(table)) {
+		fields := strings.Split(row, "\t")
+		number := func(index int) int { value, _ := strconv.Atoi(fields[index]); return value }
+		for _, letter := range lettersOf(fields[11]) {
+			r.letters = append(r.letters, letter)
+			r.places = append(r.places, area.Min.Add(image.Pt(number(6)+number(8)/2, number(7)+number(9)/2).Div(zoom)))
+		}
+	}
+	return r
+}
+
+func (r reading) find(text string) (image.Point, bool) {
+	wanted := lettersOf(text)
+	for start := 0; start+len(wanted) <= len(r.letters); start++ {
+		misread := 0
+		for i, letter := range wanted {
+			if r.letters[start+i] != letter {
+				misread++
+			}
+		}
+		if misread <= len(wanted)/10 {
+			return r.places[start], true
+		}
+	}
+	return image.Point{}, false
+}
+
+// see waits until all the texts are in the area at once, and none of those that start with "!".
+// It returns where the first one begins.
+func (s *screen) see(area image.Rectangle, texts ...string) image.Point {
+	s.Helper()
+	for deadline := time.Now().Add(40 * time.Second); ; {
+		r := s.readArea(area)
+		wrong := slices.IndexFunc(texts, func(text string) bool {
+			_, found := r.find(text)
+			return found == strings.HasPrefix(text, "!")
+		})
+		if wrong < 0 {
+			at, _ := r.find(texts[0])
+			return at
+		}
+		if time.Now().After(deadline) {
+			s.Fatalf("waited in vain for %q; the screen reads %s", texts[wrong], string(r.letters))
+		}
+	}
+}
+
+func (s *screen) click(area image.Rectangle, text string) { s.Helper(); s.clickAt(s.see(area, text)) }
+
+// copyAll returns the transcript's exact text, by way of the clipboard.
+func (s *screen) copyAll() string {
+	s.Helper()
+	s.clickAt(image.Pt(middle.Min.X+10, 300))
+	s.press("ctrl+a", "ctrl+c")
+	return s.run("sh", "-c", "until xclip -out -selection clipboard 2>/dev/null; do sleep 0.1; done")
+}
