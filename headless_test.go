@@ -50,6 +50,35 @@ func TestTheJobOnARealOllama(t *testing.T) {
 	u.expect(args("run --model absent Hello"), 1, `no model "absent"`, "ollama pull absent")
 }
 
+func TestRecoveryAndOverflowOnARealOllama(t *testing.T) {
+	server := ollamatest.Start(t, 1)
+	done := []string{"Read", " it."}
+	for name, script := range map[string]ollamatest.Script{
+		"xml":      {AfterUser: []string{"Looking.\n<func", "tion=read_file><parameter=file_path>", "cart/tax.go</parameter>"}},
+		"no-tools": {NoTools: true, AfterUser: []string{ollamatest.Call("read_file", `{"path":"cart/tax.go"}`)}},
+	} {
+		script.Window, script.AfterTool = 8192, done
+		server.Create(t, name, script)
+		u := newUser(t, server.URL.Host)
+		check.Equal(t, name, u.expect(args("run --model", name, "Go"), 0).stdout, "Read it.\n")
+		check.Equal(t, name, decode[span](u, 0, "trace").shape(), "main[gen read_file gen]")
+		u.expect(args("trace --json"), 0, `"recovered": true`)
+	}
+
+	// This model takes a token for each byte, four times Muster's first guess.
+	server.Create(t, "narrow", ollamatest.Script{Window: 8192, AfterUser: []string{ollamatest.Call("read_file", `{"path":"big"}`)}, AfterTool: done})
+	u := newUser(t, server.URL.Host)
+	u.write("shop-api/big", strings.Repeat("a line of some length\n", 2000))
+	conversation := decode[run](u, 0, args("run --model narrow Go")...).ConversationID
+	progress := ""
+	for range 4 {
+		progress += u.expect(args("run --continue", conversation, "Again"), 0, "Read it.").stderr
+	}
+	check.Contains(t, progress, "compacted:")
+	u.expect(args("run --model narrow", strings.Repeat("x", 9000)), 1, "the message alone takes", "8192-token window")
+	check.Equal(t, "the server refused it, and nothing was cut", decode[span](u, 0, "trace").shape(), "main:limit[gen:failed]")
+}
+
 func TestBadInputGetsItsCauseAndTheNextStep(t *testing.T) {
 	u := newUser(t, ollamatest.FreeAddress(t).Host)
 	u.expect(args("trace"), 1, "no trace yet")

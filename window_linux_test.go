@@ -54,7 +54,8 @@ func TestWindowDelegatesAndRemembers(t *testing.T) {
 	s.see(right, "Stopped", "!Queued for the model")
 	s.click(middle, "Back to chat")
 	close(release)
-	s.see(middle, "the sum is rounded again")
+	s.see(middle, "the sum is rounded again", "context", "of 32k")
+	check.Equal(t, "preloads while the user typed", model.Preloads.Load(), 1)
 	s.see(right, "2 done", "generation")
 	s.save("done")
 	const shape = "main[gen task[explorer#1[gen read_file gen]] task:cancelled[reviewer#2:cancelled[gen write_file:rejected gen:cancelled]] task[analyst#3[gen]] gen]"
@@ -132,7 +133,7 @@ func TestWindowApprovesRejectsStopsAndUndoes(t *testing.T) {
 }
 
 func TestWindowKeepsWhatWasTypedWhenThingsAreBroken(t *testing.T) {
-	s := newScreen(newUser(t, New(Script{"Hello": {Say("Good morning")}}).Serve(t)))
+	s := newScreen(newUser(t, New(Script{"Hello": {Say("Good morning"), Say("Yes?"), Say("Greetings were exchanged.")}}).Serve(t)))
 	const broken = "model = \"scripted\"\napprove = ask\n"
 	s.write("muster/config.toml", broken)
 	s.launch(s.project)
@@ -153,5 +154,12 @@ func TestWindowKeepsWhatWasTypedWhenThingsAreBroken(t *testing.T) {
 	s.click(image.Rect(220, 600, 990, 760), "scripted")
 	s.click(middle, "Try again")
 	s.see(middle, "Good morning")
+
+	s.typeText("Listen\n")
+	s.see(middle, "Yes")
+	s.typeText("/compact\n")
+	s.click(middle, "summarised")
+	s.see(middle, "Greetings were exchanged")
+	s.save("compacted")
 	s.quit()
 }

@@ -1,6 +1,7 @@
 package core
 
 import (
+	"cmp"
 	"context"
 	"crypto/sha256"
 	"encoding/hex"
@@ -18,12 +19,13 @@ import (
 )
 
 const (
-	maxEmptyReplies = 2
-	// maxResultTokens bounds a tool result however large the window, as reading is most of a step's time.
-	maxResultTokens = 12000
+	maxBadReplies = 2
+	maxOutput     = 16384
 
-	emptyNote  = "Your reply was empty, or its tool call was malformed. Call a tool by its exact name with valid JSON arguments, or answer in text."
-	wrapUpNote = "You cannot call tools any more. Write your report now: what you found, what you changed, and what is left."
+	badCallNote = "Your reply was empty, or its tool call was malformed. Answer in text, or call one of these with valid JSON arguments: "
+	cutOffNote  = "Your reply was cut off at the length limit, and nothing ran. Think less, and write large files in several smaller edits."
+	loopNote    = "You are repeating the same calls and getting the same results. Do something different, or answer with what you have."
+	wrapUpNote  = "You cannot call tools any more. Write your report now: what you found, what you changed, and what is left."
 )
 
 // agent is one run of a role. The same loop serves the user's agent and every subagent.
@@ -43,6 +45,7 @@ type agent struct {
 
 	// Set by connect.
 	options llm.Options
+	thinks  bool
 	price   *config.Price
 	tools   []tools.Tool
 	prompt  Prompt
@@ -57,7 +60,7 @@ func (t *turn) newAgent(role config.Agent, name string, sampling config.Sampling
 	a := &agent{turn: t, role: role, name: name, sampling: sampling, span: span, thread: history}
 	a.provider, a.modelName = t.settings.SplitModel(sampling.Model)
 	a.server = t.engine.servers.get(t.settings.Providers[a.provider])
-	a.seat = a.server.queue.Seat()
+	a.seat = a.server.queue.Seat(t.conversation.ID, a.modelName)
 	a.workspace = tools.Workspace{
 		Project: t.conversation.Project, Policy: t.policy, KeyVariables: t.settings.KeyVariables(), Seen: &tools.Seen{},
 	}
@@ -71,7 +74,8 @@ func (a *agent) run(ctx context.Context) (answer string, err error) {
 	if err := a.connect(ctx); err != nil {
 		return "", causeOr(ctx, err)
 	}
-	emptyReplies := 0
+	var repeats loopDetector
+	badReplies := 0
 	for step := 1; ; step++ {
 		if a.role.MaxSteps > 0 && step > a.role.MaxSteps {
 			return a.wrapUp(ctx, fmt.Sprintf("it used all its %d steps", a.role.MaxSteps))
@@ -82,19 +86,41 @@ func (a *agent) run(ctx context.Context) (answer string, err error) {
 		case err != nil:
 			return answer, err
 		case len(reply.Calls) > 0:
-			emptyReplies = 0
-			a.runCalls(ctx, reply.Calls)
+			badReplies = 0
+			switch repeats.observe(reply.Calls, a.runCalls(ctx, reply.Calls)) {
+			case repeating:
+				a.note(loopNote)
+			case stuck:
+				report, _ := a.wrapUp(ctx, "") // the loop is the ending, whatever becomes of the report
+				return report, causeOr(ctx, ending{Limit, "it kept repeating the same calls with the same results. Put the task another way, or pick a stronger model"})
+			}
+		case answer != "" && !reply.Malformed:
+			return answer, cutOff(reply)
+		case badReplies == maxBadReplies:
+			return a.wrapUp(ctx, "its replies were empty or malformed")
 		case reply.CutOff:
-			return answer, ending{Incomplete, "the reply was cut off at the model's length limit"}
-		case answer != "":
-			return answer, nil
-		case emptyReplies < maxEmptyReplies:
-			emptyReplies++
-			a.note(emptyNote)
+			badReplies++
+			a.note(cutOffNote)
 		default:
-			return a.wrapUp(ctx, "its replies were empty")
+			badReplies++
+			a.note(badCallNote + a.toolNames())
 		}
 	}
+}
+
+func cutOff(reply llm.Reply) error {
+	if reply.CutOff {
+		return ending{Incomplete, "the reply was cut off at the model's length limit"}
+	}
+	return nil
+}
+
+func (a *agent) toolNames() string {
+	var names []string
+	for _, tool := range a.tools {
+		names = append(names, tool.Name)
+	}
+	return strings.Join(names, ", ")
 }
 
 // wrapUp takes one last step without tools, so that an agent which cannot go on still reports.
@@ -102,10 +128,10 @@ func (a *agent) wrapUp(ctx context.Context, reason string) (string, error) {
 	a.note(wrapUpNote)
 	reply, err := a.generate(ctx, a.usePrompt(llm.Prompt{System: a.prompt.System}))
 	report := strings.TrimSpace(reply.Text)
-	if err == nil && report == "" {
-		err = ending{Incomplete, reason + ", and its report is empty"}
+	if err == nil && (report == "" || reply.Malformed) {
+		return "", ending{Incomplete, reason + ", and its report is empty"}
 	}
-	return report, err
+	return report, cmp.Or(err, cutOff(reply))
 }
 
 // note steers the model as user text: a second system message would change the cached prefix.
@@ -117,14 +143,11 @@ func (a *agent) connect(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	if !model.Tools {
-		return fmt.Errorf("%s cannot call tools. Pick a model that can, such as %s", a.modelName, SuggestedModel)
+	a.options = llm.Options{Model: a.modelName, Temperature: a.sampling.Temperature, ToolsAsText: !model.Tools}
+	a.setWindow(model.Window)
+	if a.thinks = model.Thinks; a.thinks { // any other model refuses the request
+		a.options.Think = a.sampling.ThinkLevel()
 	}
-	a.options = llm.Options{Model: a.modelName, Temperature: a.sampling.Temperature, Window: model.Window, MaxOutput: model.Window / 2}
-	if think := a.sampling.ThinkLevel(); model.Thinks { // any other model refuses the request
-		a.options.Think = think
-	}
-	a.workspace.Budget = min(int64(model.Window)/4, maxResultTokens)
 
 	settings := a.turn.settings
 	if price, set := settings.PriceOf(a.provider, a.modelName); set {
@@ -138,7 +161,11 @@ func (a *agent) connect(ctx context.Context) error {
 		prompt.System += "\n" + strings.TrimSpace(assets.SubagentRules)
 	}
 	prompt.System += fmt.Sprintf("\nProject folder: %s (%s). Paths are relative to it.", a.workspace.Project, runtime.GOOS)
-	for _, tool := range append(tools.BuiltIn(), taskTool()) {
+	offered := tools.BuiltIn()
+	if len(a.chain()) <= settings.Subagents.MaxDepth {
+		offered = append(offered, taskTool())
+	}
+	for _, tool := range offered {
 		if slices.Contains(a.role.Tools, tool.Name) {
 			a.tools = append(a.tools, tool)
 			prompt.Tools = append(prompt.Tools, tool.Spec())
@@ -146,6 +173,10 @@ func (a *agent) connect(ctx context.Context) error {
 	}
 	a.prompt = a.usePrompt(prompt)
 	return nil
+}
+
+func (a *agent) setWindow(window int) {
+	a.options.Window, a.options.MaxOutput = window, min(window/2, maxOutput)
 }
 
 // usePrompt files a prompt under its hash.

@@ -8,7 +8,6 @@ import (
 	"strings"
 
 	"muster/core/config"
-	"muster/core/llm"
 	"muster/core/tools"
 )
 
@@ -45,7 +44,7 @@ func (c *call) delegate(ctx context.Context, args tools.Args) (tools.Action, err
 	if strings.TrimSpace(prompt) == "" {
 		return tools.Action{}, errors.New("prompt is empty. Say what the subagent should do")
 	}
-	number, err := t.countSubagent(len(parent.chain()))
+	number, err := t.countSubagent()
 	if err != nil {
 		return tools.Action{}, err
 	}
@@ -53,15 +52,15 @@ func (c *call) delegate(ctx context.Context, args tools.Args) (tools.Action, err
 	title := cmp.Or(headline(args.String("description")), headline(prompt))
 	span := c.span.child(Span{Kind: AgentSpan, Name: name, Agent: role.Name, Detail: Detail{Title: title, Phase: Queued}})
 	history := t.newThread(span.id)
-	history.add(span.id, llm.Message{Role: llm.User, Text: prompt})
+	history.assign(span.id, prompt)
 
 	sampling := t.settings.Subagents.Sampling
 	sampling.Model = cmp.Or(sampling.Model, parent.sampling.Model)
 	sampling.Think = cmp.Or(sampling.Think, parent.sampling.Think)
 	child := t.newAgent(role, name, sampling, span, history)
 	child.parent = parent
-	parent.seat.Leave() // a waiting parent must not hold the slot that its children need
 	child.seat.Join()
+	parent.seat.Leave() // a waiting parent must not hold the slot that its children need
 	ctx, release := t.engine.stoppable(ctx, span.id)
 	return tools.Action{Title: title, Run: func(context.Context, tools.Gate) (string, error) {
 		defer release()
@@ -72,14 +71,11 @@ func (c *call) delegate(ctx context.Context, args tools.Args) (tools.Action, err
 }
 
 // countSubagent returns the next subagent's number, or the limit that forbids it.
-func (t *turn) countSubagent(depth int) (int, error) {
+func (t *turn) countSubagent() (int, error) {
 	t.mu.Lock()
 	defer t.mu.Unlock()
-	switch limits := t.settings.Subagents; {
-	case depth > limits.MaxDepth:
-		return 0, ending{Limit, fmt.Sprintf("subagents may be nested only %d deep. Do this yourself", limits.MaxDepth)}
-	case t.subagents >= limits.MaxTotal:
-		return 0, ending{Limit, fmt.Sprintf("this turn has used all its %d subagents. Do the rest yourself", limits.MaxTotal)}
+	if limit := t.settings.Subagents.MaxTotal; t.subagents >= limit {
+		return 0, ending{Limit, fmt.Sprintf("this turn has used all its %d subagents. Do the rest yourself", limit)}
 	}
 	t.subagents++
 	return t.subagentsBefore + t.subagents, nil

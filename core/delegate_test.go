@@ -114,7 +114,7 @@ func TestAnEmptyReportIsSaidToBeEmpty(t *testing.T) {
 	})
 	r.run("go")
 	check.Equal(t, "status", r.named("general#1").Status, core.Incomplete)
-	check.Contains(t, r.model.Requests("work")[2].Messages[4].Text, "Your reply was empty")
+	check.Contains(t, r.model.Requests("work")[2].Messages[4].Text, "Your reply was empty", "write_file, edit_file")
 	check.Contains(t, r.model.Results("go")[0], "report is empty", "made.txt")
 }
 

@@ -88,6 +88,7 @@ type Turn struct {
 	ConversationID string
 	Project        string
 	// Prompt may be empty in a conversation whose last turn should be taken up again.
+	// It may be [CompactCommand].
 	Prompt   string
 	Agent    string
 	Settings config.Settings
@@ -151,7 +152,7 @@ func (e *Engine) begin(conversation Conversation, settings config.Settings, name
 	e.mu.Unlock()
 	e.publish(history.Conversation)
 	e.publish(root)
-	t.thread.resume(history.Messages, root.ID)
+	t.thread.resume(history, root.ID)
 	return t, nil
 }
 

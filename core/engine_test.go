@@ -66,13 +66,18 @@ func TestRequestsOnlyGrowAndCanBeRebuilt(t *testing.T) {
 			t.Errorf("request %d does not extend the one before:\n%+v\n%+v", i, sent[i-1], sent[i])
 		}
 	}
+	check.Equal(t, "title", r.record.Title, "first")
+	r.checkStored(map[string][]llm.Request{"main": sent, "explorer": r.model.Requests("dig")})
+}
+
+// checkStored holds the stored record to the live one, and each rebuilt request to what its agent sent.
+func (r *rig) checkStored(left map[string][]llm.Request) {
+	r.Helper()
 	stored, err := r.db.Record(r.id)
 	r.check(err)
-	check.Equal(t, "title", stored.Title, "first")
-	left := map[string][]llm.Request{"main": sent, "explorer": r.model.Requests("dig")}
 	for i, trace := range stored.Traces {
-		check.Equal(t, "stored tree", shapeOf(trace), shapeOf(r.record.Traces[i]))
-		check.Equal(t, "stored total", trace.Total, r.record.Traces[i].Total)
+		check.Equal(r, "stored tree", shapeOf(trace), shapeOf(r.record.Traces[i]))
+		check.Equal(r, "stored total", trace.Total, r.record.Traces[i].Total)
 		for node := range trace.All() {
 			if node.Kind != core.GenerationSpan {
 				continue
@@ -80,12 +85,14 @@ func TestRequestsOnlyGrowAndCanBeRebuilt(t *testing.T) {
 			rebuilt, err := r.db.Request(*node.Request)
 			r.check(err)
 			if !reflect.DeepEqual(rebuilt, left[node.Agent][0]) {
-				t.Errorf("rebuilt:\n%+v\nsent:\n%+v", rebuilt, left[node.Agent][0])
+				r.Errorf("rebuilt:\n%+v\nsent:\n%+v", rebuilt, left[node.Agent][0])
 			}
 			left[node.Agent] = left[node.Agent][1:]
 		}
 	}
-	check.Equal(t, "requests that were not rebuilt", len(left["main"])+len(left["explorer"]), 0)
+	for agent, requests := range left {
+		check.Equal(r, "requests of "+agent+" that were not rebuilt", len(requests), 0)
+	}
 }
 
 func TestCallsKeepTheirOrder(t *testing.T) {
@@ -224,7 +231,7 @@ func TestChooseModelStaysOnTheMachine(t *testing.T) {
 	}
 	chosen, _ := core.ChooseModel(models)
 	check.Equal(t, "choice", chosen, "best")
-	_, err := core.ChooseModel(models[:2])
+	_, err := core.ChooseModel(models[:1])
 	check.Contains(t, fmt.Sprint(err), "ollama pull")
 }
 

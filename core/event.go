@@ -35,6 +35,8 @@ type Message struct {
 	Position int
 	// SpanID is the span that the message came from.
 	SpanID string
+	// Aside marks what a compaction made. It is sent only where a request or a [Kept] names it.
+	Aside bool
 	llm.Message
 }
 

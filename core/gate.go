@@ -35,8 +35,9 @@ type call struct {
 
 // runCalls gives each call exactly one result, in call order. Neighbouring calls that change
 // nothing run together; any other waits for those before it, and is waited for.
-func (a *agent) runCalls(ctx context.Context, calls []llm.Call) {
+func (a *agent) runCalls(ctx context.Context, calls []llm.Call) (results []llm.Message) {
 	defer time.AfterFunc(quickTool, a.seat.Leave).Stop()
+	a.workspace.Budget = a.resultBudget(len(calls))
 	first := a.thread.reserve(len(calls))
 	var together sync.WaitGroup
 	for i, asked := range calls {
@@ -58,21 +59,18 @@ func (a *agent) runCalls(ctx context.Context, calls []llm.Call) {
 		}
 	}
 	together.Wait()
+	return a.thread.messages[first:]
 }
 
 // admit opens a call's span, and checks its tool and its arguments.
 func (a *agent) admit(ctx context.Context, asked llm.Call, toolIndex int) *call {
 	c := &call{Call: asked, agent: a}
-	c.span = a.span.child(Span{Kind: ToolSpan, Name: asked.Name, Agent: a.role.Name, Detail: Detail{Phase: RunningTool}})
+	c.span = a.span.child(Span{Kind: ToolSpan, Name: asked.Name, Agent: a.role.Name, Detail: Detail{Phase: RunningTool, Recovered: asked.Recovered}})
 	switch {
 	case ctx.Err() != nil:
 		c.refusal = context.Cause(ctx)
 	case toolIndex < 0:
-		var names []string
-		for _, tool := range a.tools {
-			names = append(names, tool.Name)
-		}
-		c.refusal = ending{Rejected, fmt.Sprintf("%s has no tool %q. Its tools are: %s", a.role.Name, asked.Name, strings.Join(names, ", "))}
+		c.refusal = ending{Rejected, fmt.Sprintf("%s has no tool %q. Its tools are: %s", a.role.Name, asked.Name, a.toolNames())}
 	default:
 		c.action, c.refusal = c.prepare(ctx, a.tools[toolIndex])
 	}

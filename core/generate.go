@@ -7,19 +7,57 @@ import (
 	"time"
 
 	"muster/core/llm"
+	"muster/core/llm/textcalls"
 )
 
 const (
 	maxAttempts  = 3
 	firstBackoff = 500 * time.Millisecond
-	// A tool call arrives whole, so a stream that falls silent this long is taken to be writing one.
-	silenceBeforeCall = 1500 * time.Millisecond
+	// maxRefits bounds the requests that fail for their size. Each one shrinks the next.
+	maxRefits = 5
 )
 
-// generate gets the model's next reply and adds it to the history.
+// exchange is one request to make.
+type exchange struct {
+	// under is the agent's own span for a step, or a compaction's for a summary.
+	under   *liveSpan
+	options llm.Options
+	prompt  Prompt
+	view    view
+}
+
+// generate gets the model's next reply and adds it to the history, compacting that first if need be.
 func (a *agent) generate(ctx context.Context, prompt Prompt) (llm.Reply, error) {
+	h := a.thread
+	for refits := 0; ; refits++ {
+		model, err := a.server.Describe(ctx, a.modelName)
+		if err != nil {
+			return llm.Reply{}, causeOr(ctx, err)
+		}
+		a.setWindow(model.Window)
+		var reply llm.Reply
+		if err = a.makeRoom(ctx); err == nil {
+			reply, err = a.retrying(ctx, func() (llm.Reply, error) {
+				return a.attempt(ctx, exchange{under: a.span, options: a.options, prompt: prompt, view: h.view})
+			})
+		}
+		switch {
+		case errors.Is(err, llm.ErrMalformedCall):
+			return llm.Reply{Malformed: true}, nil
+		case refits == maxRefits:
+			return reply, err
+		case errors.Is(err, llm.ErrOverflow): // the estimate was too low, by at least this much
+			h.scale = max(h.scale*1.25, float64(model.Window)/float64(prompt.Estimate()+h.estimate(h.view)))
+		case !errors.Is(err, llm.ErrWindowShrank):
+			return reply, err
+		}
+	}
+}
+
+// retrying makes a request again, a bounded number of times, while it fails in a way that may pass.
+func (a *agent) retrying(ctx context.Context, request func() (llm.Reply, error)) (llm.Reply, error) {
 	for attempt := 1; ; attempt++ {
-		reply, err := a.attempt(ctx, prompt)
+		reply, err := request()
 		if _, transient := errors.AsType[llm.TransientError](err); !transient {
 			return reply, err
 		}
@@ -34,7 +72,47 @@ func (a *agent) generate(ctx context.Context, prompt Prompt) (llm.Reply, error) 
 }
 
 // attempt is one request, and one generation span.
-func (a *agent) attempt(ctx context.Context, prompt Prompt) (llm.Reply, error) {
+func (a *agent) attempt(ctx context.Context, x exchange) (llm.Reply, error) {
+	span, err := a.startGeneration(ctx, x)
+	if err != nil {
+		return llm.Reply{}, err
+	}
+	h := a.thread
+	estimate := x.prompt.Estimate() + h.estimate(x.view)
+	request := llm.Request{Options: x.options, Prompt: x.prompt.Prompt, Messages: h.messagesOf(x.view)}
+	ctx, progress := a.watch(ctx, span, request, h.scaled(estimate))
+	reply, err := textcalls.Chat(ctx, a.server, request, progress.onDelta)
+	err = causeOr(ctx, err)
+	stopped := ctx.Err() != nil
+	progress.end()
+
+	usage := priced(reply.Tokens, a.price)
+	if err == nil {
+		h.calibrate(reply.Tokens.Sum()-reply.Tokens.Output, estimate)
+	} else if progress.deltas > 0 || stopped { // the server has done work that it will never report
+		usage = priced(llm.Tokens{Input: h.scaled(estimate), Output: llm.EstimateTokens(reply.Thinking + reply.Text)}, a.price)
+		usage.Estimated = 1
+	}
+	a.turn.budget.charge(usage)
+	if err != nil || len(x.prompt.Tools) == 0 {
+		reply.Calls = nil // they will not run, and a call must have a result
+	}
+	switch {
+	case x.under != a.span && err == nil:
+		h.addAside(span.id, reply.Message)
+	// What the user saw before pressing Stop is part of the conversation. A broken reply stays on its span only.
+	case x.under == a.span && (err == nil || stopped && reply.Text != ""):
+		h.add(span.id, reply.Message)
+	}
+	span.update(func(s *Span) {
+		s.Usage, s.CacheReported, s.Context = usage, reply.CacheReported, a.fill(a.prompt.Prompt, h.view)
+		s.finish(err)
+	})
+	return reply, err
+}
+
+// startGeneration waits for a slot, counts the request against the limits, and opens its span.
+func (a *agent) startGeneration(ctx context.Context, x exchange) (*liveSpan, error) {
 	queued := time.Now()
 	err := a.seat.Take(ctx, func() { a.span.setPhase(Queued) })
 	a.span.setPhase("")
@@ -42,96 +120,18 @@ func (a *agent) attempt(ctx context.Context, prompt Prompt) (llm.Reply, error) {
 		err = a.turn.budget.start()
 	}
 	if err != nil {
-		return llm.Reply{}, causeOr(ctx, err)
+		return nil, causeOr(ctx, err)
 	}
-
-	request := llm.Request{Options: a.options, Prompt: prompt.Prompt, Messages: a.thread.messages}
-	span := a.span.child(Span{
+	span := x.under.child(Span{
 		Kind: GenerationSpan, Name: a.modelName, Agent: a.role.Name, Provider: a.provider, Model: a.modelName,
 		Usage: priced(llm.Tokens{}, a.price),
 		Detail: Detail{
-			Phase: Thinking, Waited: time.Since(queued),
-			Request: &Request{Options: a.options, PromptID: prompt.ID, Thread: a.thread.id, Ranges: []Range{{0, len(request.Messages)}}},
+			Phase: Thinking, Waited: time.Since(queued), Context: a.fill(a.prompt.Prompt, a.thread.view),
+			Request: &Request{Options: x.options, PromptID: x.prompt.ID, Thread: a.thread.id, Ranges: x.view.ranges()},
 		},
 	})
-	a.lastStep = span.id
-	progress := progress{agent: a, span: span, started: time.Now()}
-	reply, err := a.server.Chat(ctx, request, progress.onDelta)
-	progress.end()
-	err = causeOr(ctx, err)
-
-	usage := priced(reply.Tokens, a.price)
-	// The server has done work that it will never report.
-	if err != nil && (progress.silence != nil || ctx.Err() != nil) {
-		usage = priced(llm.Estimate(request, reply.Message), a.price)
-		usage.Estimated = 1
+	if x.under == a.span {
+		a.lastStep = span.id
 	}
-	a.turn.budget.charge(usage)
-	if err != nil || len(prompt.Tools) == 0 {
-		reply.Calls = nil // they will not run, and a call must have a result
-	}
-	// What the user saw before pressing Stop is part of the conversation. A broken reply stays on its span only.
-	if err == nil || ctx.Err() != nil && reply.Text != "" {
-		a.thread.add(span.id, reply.Message)
-	}
-	span.update(func(s *Span) {
-		s.Usage, s.CacheReported = usage, reply.CacheReported
-		s.finish(err)
-	})
-	return reply, err
-}
-
-// progress turns a reply's deltas into events, and keeps its span's phase and timings.
-type progress struct {
-	agent   *agent
-	span    *liveSpan
-	started time.Time
-	// silence is nil until the first delta.
-	silence *time.Timer
-	// thinkingSince is set from the first thought until something else comes.
-	thinkingSince time.Time
-}
-
-func (p *progress) onDelta(delta llm.Delta) {
-	phase := Writing
-	switch {
-	case delta.Calling:
-		phase = Preparing
-	case delta.Text == "":
-		phase = Thinking
-	}
-	first := p.silence == nil
-	if first {
-		p.silence = time.AfterFunc(silenceBeforeCall, func() { p.span.setPhase(Preparing) })
-	} else {
-		p.silence.Reset(silenceBeforeCall)
-	}
-	if delta.Thinking != "" && p.thinkingSince.IsZero() {
-		p.thinkingSince = time.Now()
-	}
-	if phase != Thinking {
-		p.endThought()
-	}
-	p.span.update(func(s *Span) {
-		if s.Phase = phase; first {
-			s.FirstToken = time.Since(p.started)
-		}
-	})
-	if delta.Text != "" || delta.Thinking != "" {
-		p.span.emit(Streamed{ConversationID: p.agent.turn.conversation.ID, SpanID: p.span.id, Text: delta.Text, Thinking: delta.Thinking})
-	}
-}
-
-func (p *progress) endThought() {
-	if !p.thinkingSince.IsZero() {
-		p.span.update(func(s *Span) { s.Thought += time.Since(p.thinkingSince) })
-		p.thinkingSince = time.Time{}
-	}
-}
-
-func (p *progress) end() {
-	if p.silence != nil {
-		p.silence.Stop()
-	}
-	p.endThought()
+	return span, nil
 }

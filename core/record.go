@@ -130,6 +130,16 @@ func (n *Node) Count(kind Kind) (count int) {
 	return count
 }
 
+// Fill returns how full the window of a trace's or a subagent's model last was.
+func (n *Node) Fill() Fill {
+	for _, step := range slices.Backward(n.Children) {
+		if step.Context.Window > 0 {
+			return step.Context
+		}
+	}
+	return Fill{}
+}
+
 // Subagent returns the agent that a task call started, or nil.
 func (n *Node) Subagent() *Node {
 	if n.Kind == ToolSpan && len(n.Children) > 0 {

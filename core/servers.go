@@ -53,7 +53,7 @@ func (s *servers) get(settings config.Provider) server {
 }
 
 func (s *servers) connectOllama(settings config.Provider) llm.Provider {
-	options := ollama.Config{URL: settings.Address(), APIKey: os.Getenv(settings.APIKeyEnv), Window: settings.Context}
+	options := ollama.Config{URL: settings.Address(), APIKey: os.Getenv(settings.APIKeyEnv), Window: settings.Context, Slots: settings.Slots()}
 	// Anywhere else, the user runs the server and would not want a second one in its place.
 	if options.URL.Host == "127.0.0.1:11434" || options.URL.Host == "localhost:11434" {
 		options.Launcher = &ollama.Launcher{Slots: settings.Slots(), LogFile: filepath.Join(s.home.DataDir, "ollama.log")}
@@ -90,12 +90,24 @@ func (e *Engine) Models(ctx context.Context, settings config.Settings) ([]llm.Mo
 	return all, nil
 }
 
-// ChooseModel picks for a user who has not: the largest local model that calls tools and leaves
-// memory to spare. It never picks one that would send code off the machine.
+// Preload gets a model ready while the user types. It leaves a busy server alone, where loading
+// could push out the model in use.
+func (e *Engine) Preload(ctx context.Context, settings config.Settings, name string) {
+	provider, model := settings.SplitModel(name)
+	if server := e.servers.get(settings.Providers[provider]); server.queue.Idle() {
+		_ = server.Preload(ctx, model) // the turn itself will report what is wrong
+	}
+}
+
+// ChooseModel picks for a user who has not: the largest local model that leaves memory to spare,
+// of those that call tools if there are any. It never picks one that sends code off the machine.
 func ChooseModel(models []llm.Model) (string, error) {
-	usable := slices.DeleteFunc(slices.Clone(models), func(model llm.Model) bool { return model.Remote || !model.Tools })
+	usable := slices.DeleteFunc(slices.Clone(models), func(model llm.Model) bool { return model.Remote })
 	if len(usable) == 0 {
-		return "", errors.New("no local model that can call tools is installed. Get one with `ollama pull " + SuggestedModel + "`, or pick a model by name")
+		return "", errors.New("no model is installed on this machine. Get one with `ollama pull " + SuggestedModel + "`, or pick another by name")
+	}
+	if slices.ContainsFunc(usable, func(model llm.Model) bool { return model.Tools }) {
+		usable = slices.DeleteFunc(usable, func(model llm.Model) bool { return !model.Tools })
 	}
 	slices.SortStableFunc(usable, func(a, b llm.Model) int { return cmp.Compare(b.Bytes, a.Bytes) })
 	for _, model := range usable {

@@ -15,12 +15,14 @@ import (
 type Kind string
 
 // A trace is one turn. Its agent's generations and tool calls lie directly below it, and a
-// task call holds an agent span with generations and tool calls of its own.
+// task call holds an agent span with generations and tool calls of its own. A compaction holds
+// the generations that wrote its summary, if it needed one.
 const (
 	TraceSpan      Kind = "trace"
 	AgentSpan      Kind = "agent"
 	GenerationSpan Kind = "generation"
 	ToolSpan       Kind = "tool"
+	CompactionSpan Kind = "compaction"
 )
 
 // Status says whether a span has ended, and how.
@@ -49,6 +51,7 @@ const (
 	Writing     Phase = "writing"
 	RunningTool Phase = "tool"
 	Asking      Phase = "approval"
+	Compacting  Phase = "compacting"
 )
 
 // Span is one piece of work in a trace.
@@ -85,9 +88,14 @@ type Detail struct {
 	FirstToken    time.Duration `json:"first_token,omitempty"`
 	Thought       time.Duration `json:"thought,omitempty"`
 	CacheReported bool          `json:"cache_reported,omitempty"`
+	// Context is how full the agent's window is, as of a generation or after a compaction.
+	Context Fill `json:"context,omitzero"`
+	// Kept is the history that a compaction left.
+	Kept *Kept `json:"kept,omitempty"`
 
 	Diff      string `json:"diff,omitempty"`
 	AllowedBy string `json:"allowed_by,omitempty"`
+	Recovered bool   `json:"recovered,omitempty"`
 	// Output is what a command has written so far.
 	Output string `json:"output,omitempty"`
 	// Changed counts the file changes that a trace has recorded for undo.
@@ -101,6 +109,20 @@ type Request struct {
 	Thread   string      `json:"thread"`
 	// Ranges list the thread's messages that were sent, in the order sent.
 	Ranges []Range `json:"ranges"`
+}
+
+// Fill is how much of a context window is in use.
+type Fill struct {
+	Tokens int64 `json:"tokens"`
+	Window int   `json:"window"`
+	// Scale is the server's last count divided by Muster's estimate of the same request.
+	Scale float64 `json:"scale"`
+}
+
+// Kept says what a model is sent after a compaction: these ranges, then all that follows from Next on.
+type Kept struct {
+	Ranges []Range `json:"ranges"`
+	Next   int     `json:"next"`
 }
 
 // Range is the messages of a thread from the first position up to, not including, the second.

@@ -28,6 +28,11 @@ type History struct {
 	// Conversation is as saved: an earlier one keeps its title.
 	Conversation Conversation
 	Messages     []Message
+	// Task is the position of the user's latest prompt.
+	Task int
+	// Kept is from the latest compaction, if any, and Scale from the latest reply.
+	Kept  *Kept
+	Scale float64
 	// Subagents counts those started so far, so that their names stay unique.
 	Subagents int
 }

@@ -1,30 +1,53 @@
 package core
 
 import (
+	"cmp"
+	"slices"
 	"strings"
 
 	"muster/core/llm"
 )
 
 // thread is one agent's history. A message keeps its position for good, which is how stored
-// requests refer to it.
+// requests refer to it, and none is ever removed.
 type thread struct {
 	id, conversationID string
 	emit               func(Event)
 	messages           []llm.Message
+	// sizes holds each message's estimate, and scale corrects a sum of them to the server's count.
+	sizes []int64
+	scale float64
+	// view is what the model is sent. Only a compaction changes it, other than at its end.
+	view view
+	// task is the position of the prompt being worked on, which stays in the view.
+	task int
 }
 
+// view lists positions in a thread.
+type view []int
+
 func (t *turn) newThread(id string) *thread {
-	return &thread{id: id, conversationID: t.conversation.ID, emit: t.engine.emit}
+	return &thread{id: id, conversationID: t.conversation.ID, emit: t.engine.emit, scale: 1}
 }
 
 // resume takes up a stored history. A call that a crash left without a result gets one.
-func (h *thread) resume(stored []Message, spanID string) {
-	for _, message := range stored {
-		h.reserve(message.Position + 1 + len(message.Calls) - len(h.messages))
-		h.messages[message.Position] = message.Message
+func (h *thread) resume(history History, spanID string) {
+	kept := cmp.Or(history.Kept, &Kept{})
+	h.task, h.scale = history.Task, cmp.Or(history.Scale, 1)
+	for _, r := range kept.Ranges {
+		for position := r[0]; position < r[1]; position++ {
+			h.view = append(h.view, position)
+		}
+	}
+	aside := map[int]bool{}
+	for _, message := range history.Messages {
+		h.grow(message.Position + 1 + len(message.Calls) - len(h.messages))
+		h.messages[message.Position], h.sizes[message.Position], aside[message.Position] = message.Message, message.Estimate(), message.Aside
 	}
 	for position, message := range h.messages {
+		if position >= kept.Next && !aside[position] {
+			h.view = append(h.view, position)
+		}
 		for i, call := range message.Calls {
 			if h.messages[position+1+i].Role == "" {
 				h.put(position+1+i, spanID, resultOf(call, "Interrupted: Muster was closed before this call returned. It may have run in part."))
@@ -33,21 +56,87 @@ func (h *thread) resume(stored []Message, spanID string) {
 	}
 }
 
+// assign adds the prompt to work on.
+func (h *thread) assign(spanID, prompt string) {
+	h.task = len(h.messages)
+	h.add(spanID, llm.Message{Role: llm.User, Text: prompt})
+}
+
 func (h *thread) add(spanID string, message llm.Message) { h.put(h.reserve(1), spanID, message) }
 
 // reserve makes room for messages and returns the first position. Results get their places in
 // call order, and each is saved as soon as it is there.
 func (h *thread) reserve(count int) int {
-	first := len(h.messages)
-	h.messages = append(h.messages, make([]llm.Message, max(count, 0))...)
+	first := h.grow(count)
+	for i := range count {
+		h.view = append(h.view, first+i)
+	}
+	return first
+}
+
+func (h *thread) grow(count int) (first int) {
+	first, count = len(h.messages), max(count, 0)
+	h.messages, h.sizes = append(h.messages, make([]llm.Message, count)...), append(h.sizes, make([]int64, count)...)
 	return first
 }
 
 // put may be called concurrently for different positions.
 func (h *thread) put(position int, spanID string, message llm.Message) {
-	message.Text = strings.ToValidUTF8(message.Text, "\uFFFD") // as the model will get it
-	h.messages[position] = message
-	h.emit(Message{ConversationID: h.conversationID, Thread: h.id, Position: position, SpanID: spanID, Message: message})
+	h.save(Message{Position: position, SpanID: spanID, Message: message})
+}
+
+// addAside saves a message that is not in the view, and returns its position.
+func (h *thread) addAside(spanID string, message llm.Message) int {
+	position := h.grow(1)
+	h.save(Message{Position: position, SpanID: spanID, Aside: true, Message: message})
+	return position
+}
+
+func (h *thread) save(m Message) {
+	m.ConversationID, m.Thread, m.Text = h.conversationID, h.id, strings.ToValidUTF8(m.Text, "\uFFFD") // as the model will get it
+	h.messages[m.Position], h.sizes[m.Position] = m.Message, m.Estimate()
+	h.emit(m)
+}
+
+func (h *thread) messagesOf(v view) []llm.Message {
+	messages := make([]llm.Message, len(v))
+	for i, position := range v {
+		messages[i] = h.messages[position]
+	}
+	return messages
+}
+
+// estimate is the size of some messages before scaling.
+func (h *thread) estimate(v view) (size int64) {
+	for _, position := range v {
+		size += h.sizes[position]
+	}
+	return size
+}
+
+// calibrate learns from the server's count of a request. The bounds are those of real tokenizers,
+// and keep a server that miscounts from switching compaction off.
+func (h *thread) calibrate(counted, estimated int64) {
+	if counted > 0 {
+		h.scale = min(max(float64(counted)/float64(estimated), 0.5), 6)
+	}
+}
+
+func (h *thread) scaled(estimate int64) int64 { return int64(float64(estimate) * h.scale) }
+
+func (v view) ranges() (ranges []Range) {
+	for _, position := range v {
+		if last := len(ranges) - 1; last >= 0 && ranges[last][1] == position {
+			ranges[last][1]++
+		} else {
+			ranges = append(ranges, Range{position, position + 1})
+		}
+	}
+	return ranges
+}
+
+func (v view) without(others view) view {
+	return slices.DeleteFunc(slices.Clone(v), func(position int) bool { return slices.Contains(others, position) })
 }
 
 func resultOf(call llm.Call, text string) llm.Message {

@@ -7,7 +7,6 @@ import (
 	"sync"
 
 	"muster/core/config"
-	"muster/core/llm"
 	"muster/core/permit"
 	"muster/core/tools"
 )
@@ -69,8 +68,9 @@ func (t *turn) policy() permit.Policy {
 // answer runs the agent that talks to the user.
 func (t *turn) answer(ctx context.Context, role config.Agent, prompt string) (string, error) {
 	// The prompt is saved before anything can fail, so that it is never lost.
-	if prompt != "" {
-		t.thread.add(t.root.id, llm.Message{Role: llm.User, Text: prompt})
+	compact := strings.EqualFold(strings.TrimSpace(prompt), CompactCommand)
+	if prompt != "" && !compact {
+		t.thread.assign(t.root.id, prompt)
 	}
 	sampling := t.settings.Sampling
 	if sampling.Model == "" {
@@ -84,6 +84,9 @@ func (t *turn) answer(ctx context.Context, role config.Agent, prompt string) (st
 	}
 	main := t.newAgent(role, role.Name, sampling, t.root, t.thread)
 	main.workspace.Seen = t.engine.seenIn(t.conversation.ID)
+	if compact {
+		return "", main.compactOnDemand(ctx)
+	}
 	return main.run(ctx)
 }
 

@@ -3,7 +3,6 @@ package store
 import (
 	"database/sql"
 	"encoding/json"
-	"errors"
 	"fmt"
 	"sync"
 	"time"
@@ -154,40 +153,11 @@ func saveMessage(tx *sql.Tx, m core.Message) error {
 		calls = new(asJSON(m.Calls))
 	}
 	_, err := tx.Exec(`
-		INSERT INTO messages (conversation_id, thread, position, span_id, role, text, thinking, calls, call_id, tool_name)
-		VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?)`,
-		m.ConversationID, m.Thread, m.Position, m.SpanID, m.Role, m.Text, m.Thinking, calls, m.CallID, m.ToolName)
+		INSERT INTO messages (conversation_id, thread, position, span_id, role, text, thinking, calls, call_id, tool_name, aside)
+		VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)`,
+		m.ConversationID, m.Thread, m.Position, m.SpanID, m.Role, m.Text, m.Thinking, calls, m.CallID, m.ToolName, m.Aside)
 	if err == nil && m.Role == llm.Assistant {
 		_, err = tx.Exec(`UPDATE spans SET streamed_text = '', streamed_thinking = '' WHERE id = ?`, m.SpanID)
 	}
 	return err
-}
-
-// ErrBusy refuses a second turn in a conversation, which would tangle its history.
-var ErrBusy = errors.New("a turn is still running in this conversation. Wait for it or stop it, or start a new conversation")
-
-// Begin saves a conversation and the root of its next trace, and returns its history.
-func (s *Store) Begin(conversation core.Conversation, root core.Span) (history core.History, err error) {
-	name, err := s.owner.claim()
-	if err = errors.Join(err, s.Flush(), s.markInterrupted()); err != nil {
-		return history, err
-	}
-	err = s.write(func(tx *sql.Tx) error {
-		var busy bool
-		err := tx.QueryRow(`SELECT
-				EXISTS (SELECT 1 FROM spans WHERE conversation_id = ?1 AND kind = 'trace' AND status = 'running'),
-				(SELECT count(*) FROM spans WHERE conversation_id = ?1 AND kind = 'agent')`, conversation.ID).Scan(&busy, &history.Subagents)
-		if busy {
-			return ErrBusy
-		}
-		if err = errors.Join(err, saveConversation(tx, conversation), saveSpan(tx, root, &name)); err != nil {
-			return err
-		}
-		if history.Conversation, err = loadConversation(tx, conversation.ID); err != nil {
-			return err
-		}
-		history.Messages, err = loadThread(tx, conversation.ID)
-		return err
-	})
-	return history, err
 }

@@ -14,8 +14,11 @@ import (
 	"muster/ui/look"
 )
 
-// draftDelay is how long after the last keystroke a draft is saved.
-const draftDelay = 500 * time.Millisecond
+const (
+	// draftDelay is how long after the last keystroke a draft is saved.
+	draftDelay      = 500 * time.Millisecond
+	preloadInterval = time.Minute
+)
 
 func draftKey(owner string) string { return "draft:" + owner }
 
@@ -33,6 +36,17 @@ func (w *Window) edited() {
 	}
 	w.draftTimer = time.AfterFunc(draftDelay, func() { w.pump.post(w.saveDraft) })
 	look.Relayout(w.middle)
+	w.preload()
+}
+
+// preload has the model loaded by the time that the user has finished typing.
+func (w *Window) preload() {
+	model, settings := w.choices().Model, w.settings
+	if model == "" || w.composer.Input.Text == "" || w.settingsProblem != nil || time.Since(w.preloadedAt[model]) < preloadInterval {
+		return
+	}
+	w.preloadedAt[model] = time.Now()
+	w.pump.running.Go(func() { w.engine.Preload(w.pump.ctx, settings, model) })
 }
 
 func (w *Window) saveDraft() {

@@ -3,6 +3,7 @@ package ui
 import (
 	"cmp"
 	"errors"
+	"slices"
 
 	"fyne.io/fyne/v2"
 
@@ -100,7 +101,7 @@ func (w *Window) refresh() {
 	w.refreshBanner()
 	w.refreshSidebar()
 	w.refreshCard()
-	w.composer.Set(composer.State{Choices: w.choices(), Models: w.models, Running: running})
+	w.composer.Set(composer.State{Choices: w.choices(), Models: w.models, Running: running, Context: w.fill()})
 	w.subagents.Set(w.open, w.focusID)
 	w.tree.Set(w.open, w.focusID)
 	for _, container := range []*fyne.Container{w.root, w.middle, w.right} {
@@ -109,6 +110,15 @@ func (w *Window) refresh() {
 	w.chat.Show(w.open, w.open.Node(w.focusID))
 	w.header.Refresh()
 	w.pump.ticking.Store(running || len(w.running) > 0)
+}
+
+func (w *Window) fill() core.Fill {
+	for _, trace := range slices.Backward(w.open.Traces) {
+		if fill := trace.Fill(); fill.Window > 0 {
+			return fill
+		}
+	}
+	return core.Fill{}
 }
 
 // isAside is true while something other than the chat is shown, with a way back to it.

@@ -167,7 +167,7 @@ func (w *Window) show(record *core.Record, draft string) {
 	// The draft on screen is newer than the stored one, and must not be replaced by it.
 	if owner := draftOwner(record); owner != draftOwner(w.open) {
 		w.saveDraft()
-		defer w.composer.Input.SetText(draft)
+		defer w.composer.Input.Restore(draft)
 	}
 	if live := w.running[record.ID]; live != nil {
 		record = live

@@ -55,11 +55,12 @@ type Window struct {
 	// preferred are the pickers' values for a new chat.
 	preferred composer.Choices
 
-	screen     screen
-	sheetTitle string
-	focusID    string
-	draftTimer *time.Timer
-	reloadedAt time.Time
+	screen      screen
+	sheetTitle  string
+	focusID     string
+	draftTimer  *time.Timer
+	reloadedAt  time.Time
+	preloadedAt map[string]time.Time
 
 	frame
 	sidebar   *sidebar.Sidebar
@@ -76,7 +77,7 @@ type Window struct {
 func newWindow(window fyne.Window, engine *core.Engine, db *store.Store, home config.Home, post func(func())) *Window {
 	w := &Window{
 		window: window, engine: engine, db: db, home: home,
-		settings: config.Defaults(), open: &core.Record{}, running: map[string]*core.Record{},
+		settings: config.Defaults(), open: &core.Record{}, running: map[string]*core.Record{}, preloadedAt: map[string]time.Time{},
 	}
 	w.pump = startPump(engine.Subscribe(), post, w.apply)
 	w.sidebar = sidebar.New(sidebar.Actions{

@@ -66,6 +66,8 @@ type Provider struct {
 	Parallel  int    `toml:"parallel"`
 	Context   int    `toml:"context"`
 	Local     *bool  `toml:"local"`
+	// IdleSeconds is how long a request may stay silent. Left out, it follows from the request.
+	IdleSeconds int `toml:"idle_timeout_seconds"`
 }
 
 // Price is in dollars per million tokens. A cache price left out is the input price.

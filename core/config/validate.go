@@ -35,7 +35,7 @@ func (s *Settings) validate() *fault {
 	s.Approve = mode
 	c.sampling(s.Sampling)
 	c.sampling(s.Subagents.Sampling, "subagents")
-	c.require(s.Subagents.MaxDepth >= 1, "must be 1 or more", "subagents", "max_depth")
+	c.require(s.Subagents.MaxDepth >= 0, notNegative, "subagents", "max_depth")
 	c.require(s.Subagents.MaxTotal >= 1, "must be 1 or more", "subagents", "max_total")
 	c.require(s.Limits.Requests >= 0, notNegative, "limits", "requests")
 	c.require(s.Limits.TotalTokens >= 0, notNegative, "limits", "total_tokens")
@@ -77,6 +77,7 @@ func (c *checker) sampling(s Sampling, table ...string) {
 func (c *checker) provider(name string, p Provider) {
 	c.require(p.Kind == "" || strings.EqualFold(p.Kind, "ollama"), `must be "ollama"`, "providers", name, "kind")
 	c.require(p.Parallel >= 0, notNegative, "providers", name, "parallel")
+	c.require(p.IdleSeconds >= 0, notNegative, "providers", name, "idle_timeout_seconds")
 	c.require(p.Context == 0 || p.Context >= 256, "must be 256 or more", "providers", name, "context")
 	if p.URL != "" || name != DefaultProvider {
 		address, err := url.Parse(p.URL)

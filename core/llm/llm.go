@@ -4,6 +4,7 @@ package llm
 import (
 	"context"
 	"encoding/json"
+	"errors"
 	"unicode/utf8"
 )
 
@@ -33,6 +34,8 @@ type Call struct {
 	ID   string          `json:"id"`
 	Name string          `json:"name"`
 	Args json.RawMessage `json:"args"`
+	// Recovered is set for a call that the model wrote as text.
+	Recovered bool `json:"recovered,omitempty"`
 }
 
 // Tool describes a tool to a model. Schema is a JSON Schema object.
@@ -56,6 +59,8 @@ type Options struct {
 	Think     string `json:"think,omitempty"`
 	Window    int    `json:"window"`
 	MaxOutput int    `json:"max_output"`
+	// ToolsAsText is set for a model that must be told of its tools in the prompt.
+	ToolsAsText bool `json:"tools_as_text,omitempty"`
 }
 
 // Request is everything a model is sent.
@@ -84,6 +89,8 @@ type Reply struct {
 	CacheReported bool
 	// CutOff is set when the output cap or the window ended the reply.
 	CutOff bool
+	// Malformed is set when the model tried to call a tool and no call came of it.
+	Malformed bool
 }
 
 // Delta is a piece of a reply that is still being written.
@@ -109,10 +116,20 @@ type Model struct {
 type Provider interface {
 	// Chat blocks until the reply is whole. With an error it returns what had arrived.
 	Chat(ctx context.Context, request Request, onDelta func(Delta)) (Reply, error)
+	// Describe is cheap after the first call. The window that it reports can shrink.
 	Describe(ctx context.Context, model string) (Model, error)
+	// Preload gets a model ready for a request that is about to come.
+	Preload(ctx context.Context, model string) error
 	Models(ctx context.Context) ([]Model, error)
 	Close()
 }
+
+// Failures that call for a changed request, and not for the same one again.
+var (
+	ErrOverflow      = errors.New("the request does not fit the model's context window")
+	ErrWindowShrank  = errors.New("the model would not load with this context window, so it gets a smaller one")
+	ErrMalformedCall = errors.New("the server could not parse the model's tool call")
+)
 
 // TransientError marks a failure that sending the same request again may get past.
 type TransientError struct{ Err error }
@@ -137,22 +154,22 @@ func EstimateTokens(text string) int64 {
 	return (quarters + 3) / 4
 }
 
-// Estimate stands in for the server's counts, which a stream that ends early never gets.
-func Estimate(request Request, reply Message) Tokens {
-	input := EstimateTokens(request.System)
-	for _, tool := range request.Tools {
-		input += EstimateTokens(tool.Description + string(tool.Schema))
+// Estimate guesses the size of the system prompt and the tools.
+func (p Prompt) Estimate() int64 {
+	const wrapping = 16 // the JSON around a tool
+	count := EstimateTokens(p.System)
+	for _, tool := range p.Tools {
+		count += wrapping + EstimateTokens(tool.Description+string(tool.Schema))
 	}
-	for _, message := range request.Messages {
-		input += message.estimate()
-	}
-	return Tokens{Input: input, Output: reply.estimate()}
+	return count
 }
 
-func (m Message) estimate() int64 {
-	count := EstimateTokens(m.Text) + EstimateTokens(m.Thinking)
+// Estimate guesses a message's size in a request.
+func (m Message) Estimate() int64 {
+	const wrapping = 4 // the template's marks around a message or a call
+	count := wrapping + EstimateTokens(m.Text) + EstimateTokens(m.Thinking)
 	for _, call := range m.Calls {
-		count += EstimateTokens(call.Name + string(call.Args))
+		count += wrapping + EstimateTokens(call.Name+string(call.Args))
 	}
 	return count
 }

@@ -54,6 +54,8 @@ CREATE TABLE messages (
     calls           TEXT,
     call_id         TEXT NOT NULL,
     tool_name       TEXT NOT NULL,
+    -- Made by a compaction, and sent only where a range names it.
+    aside           INTEGER NOT NULL,
     UNIQUE (thread, position)
 ) STRICT;
 CREATE INDEX messages_by_conversation ON messages (conversation_id);

@@ -4,6 +4,7 @@ package chat
 import (
 	"muster/core"
 	"muster/core/llm"
+	"muster/ui/format"
 	"muster/ui/transcript"
 )
 
@@ -87,6 +88,8 @@ func (c *Chat) itemsOf(node *core.Node) []transcript.Item {
 		return c.generation(node)
 	case node.Kind == core.ToolSpan:
 		return []transcript.Item{c.call(node)}
+	case node.Kind == core.CompactionSpan:
+		return []transcript.Item{c.compaction(node)}
 	case node.Name == core.UndoName:
 		return []transcript.Item{c.undo(node)}
 	}
@@ -120,7 +123,7 @@ func (c *Chat) generation(node *core.Node) (items []transcript.Item) {
 	}
 	// The last one's problem is the whole turn's, and is shown at its end.
 	if node.Status == core.Failed && node != node.Parent.Children[len(node.Parent.Children)-1] {
-		items = append(items, aside(node.ID+"/problem", node.Problem+". Trying again."))
+		items = append(items, aside(node.ID+"/problem", format.Sentence(node.Problem)+". Trying again."))
 	}
 	if note := node.Message(llm.User).Text; note != "" {
 		items = append(items, aside(node.ID+"/note", "Muster told the model: "+note))

@@ -1,6 +1,7 @@
 package chat
 
 import (
+	"cmp"
 	"fmt"
 	"path/filepath"
 	"strings"
@@ -82,6 +83,9 @@ func (c *Chat) call(node *core.Node) transcript.Item {
 	} else if node.Status != core.Done && node.Status != core.Running || node.Phase == core.Asking {
 		header.extra = format.State(node)
 	}
+	if node.Recovered {
+		header.extra = format.Join(header.extra, "recovered from text")
+	}
 	return c.folding(node, node.ID, header, func(p *transcript.Page, open bool) {
 		switch {
 		case open:
@@ -91,6 +95,24 @@ func (c *Chat) call(node *core.Node) transcript.Item {
 			p.Code("", strings.Join(lines[max(len(lines)-liveLines, 0):], "\n"))
 			p.Space(6)
 		}
+	})
+}
+
+func (c *Chat) compaction(node *core.Node) transcript.Item {
+	header := row{mark: look.MarkOf(node), name: "compaction", subject: node.Title}
+	if node.Status != core.Done {
+		header.extra = format.State(node)
+	}
+	return c.folding(node, node.ID, header, func(p *transcript.Page, open bool) {
+		if !open {
+			return
+		}
+		p.Text(transcript.Span{Text: "This changes only what the model is sent. The whole history stays here.", Style: look.Note})
+		for _, summary := range node.Children {
+			p.Space(6)
+			p.Panel(look.Card, look.Border, func() { p.Markdown(summary.Message(llm.Assistant).Text + summary.Problem) })
+		}
+		p.Space(6)
 	})
 }
 
@@ -114,7 +136,7 @@ func (c *Chat) ending(node *core.Node) transcript.Item {
 	isLast := node == c.record.Traces[len(c.record.Traces)-1]
 	return transcript.Item{Key: fmt.Sprint(node.ID, "/end", isLast), Revision: revision(node), Build: func(p *transcript.Page) {
 		switch busy := node.Busy(); {
-		case node.Status == core.Running && busy.Kind != core.ToolSpan:
+		case node.Status == core.Running && (busy == node || busy.Kind == core.GenerationSpan):
 			if reply := busy.Message(llm.Assistant); busy.Phase == core.Preparing || reply.Text+reply.Thinking == "" {
 				row{mark: look.MarkOf(node), subject: format.State(node)}.addTo(p)
 			}
@@ -171,7 +193,7 @@ func aside(key, text string) transcript.Item {
 // facts heads a span that is shown alone.
 func facts(node *core.Node) transcript.Item {
 	return transcript.Item{Key: node.ID + "/facts", Revision: revision(node), Build: func(p *transcript.Page) {
-		lines := []string{format.Join(format.State(node), node.Model, node.Started.Format("2 Jan 2006 15:04:05"))}
+		lines := []string{format.Join(format.State(node), node.Model, format.Context(cmp.Or(node.Context, node.Fill())), node.Started.Format("2 Jan 2006 15:04:05"))}
 		if total := node.Total; total.Requests > 0 {
 			lines = append(lines, format.Join(format.Count(total.Requests, "request"),
 				fmt.Sprintf("%d input, %d cached and %d output tokens", total.Input+total.CacheWrite, total.Cached, total.Output), format.Cost(total)))

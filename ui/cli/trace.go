@@ -64,6 +64,7 @@ type spanJSON struct {
 	Model      string      `json:"model,omitempty"`
 	Status     core.Status `json:"status"`
 	Problem    string      `json:"problem,omitempty"`
+	Recovered  bool        `json:"recovered,omitempty"`
 	StartedAt  time.Time   `json:"started_at"`
 	DurationMS int64       `json:"duration_ms"`
 	Total      core.Usage  `json:"total"`
@@ -73,7 +74,7 @@ type spanJSON struct {
 func toJSON(node *core.Node) spanJSON {
 	span := spanJSON{
 		ID: node.ID, Kind: node.Kind, Name: node.Name, Title: node.Title, Model: node.Model, Status: node.Status, Problem: node.Problem,
-		StartedAt: node.Started.UTC(), DurationMS: node.Duration().Milliseconds(), Total: node.Total, Children: []spanJSON{},
+		Recovered: node.Recovered, StartedAt: node.Started.UTC(), DurationMS: node.Duration().Milliseconds(), Total: node.Total, Children: []spanJSON{},
 	}
 	for _, child := range node.Children {
 		span.Children = append(span.Children, toJSON(child))

@@ -8,6 +8,7 @@ import (
 	"fyne.io/fyne/v2"
 	"fyne.io/fyne/v2/layout"
 
+	"muster/core"
 	"muster/core/config"
 	"muster/core/llm"
 	"muster/core/permit"
@@ -32,6 +33,7 @@ type State struct {
 	Choices
 	Models  []llm.Model
 	Running bool
+	Context core.Fill
 }
 
 // Composer is the message box.
@@ -41,7 +43,7 @@ type Composer struct {
 
 	actions            Actions
 	state              State
-	frame              *look.Surface
+	frame, meter       *look.Surface
 	agent, model, mode *look.Button
 	send, stop         *look.Button
 	buttons            *fyne.Container
@@ -61,12 +63,15 @@ func New(actions Actions) *Composer {
 	c.Input.OnChanged = func(string) { actions.Edited() }
 	c.agent, c.model, c.mode = look.NewPicker(c.agentItems), look.NewPicker(c.modelItems), look.NewPicker(c.modeItems)
 	c.send, c.stop = look.NewPrimaryButton("Send", actions.Send), look.NewButton("■ Stop", actions.Stop)
+	c.meter = look.NewSurface(0, c.drawMeter)
 	c.buttons = look.Row(c.agent, c.model, c.mode, layout.NewSpacer(), c.send, c.stop)
 	c.Container = look.Arrange(func(box look.Box) {
 		look.Place(c.frame, box)
 		look.Place(c.Input, box.Inset(4, 0).Row(4, box.H-buttonRow-4))
 		look.Place(c.buttons, box.Inset(12, 0).Row(box.H-buttonRow, look.ButtonHeight))
-	}, nil, c.frame, c.Input, c.buttons)
+		left, right := c.mode.Position().X+c.mode.Size().Width+12, box.W-12-c.stop.MinSize().Width
+		look.Place(c.meter, look.Box{X: left + look.Gap, Y: box.H - buttonRow, W: max(right-left-2*look.Gap, 0), H: look.ButtonHeight})
+	}, nil, c.frame, c.Input, c.buttons, c.meter)
 	return c
 }
 
@@ -93,6 +98,16 @@ func (c *Composer) Set(state State) {
 	look.SetVisible(c.send, !state.Running)
 	look.SetVisible(c.stop, state.Running)
 	look.Relayout(c.buttons)
+	look.Relayout(c.Container)
+	c.meter.Refresh()
+}
+
+func (c *Composer) drawMeter(p *look.Painter) {
+	style, fill := look.Note, c.state.Context
+	if 3*fill.Tokens > 2*int64(fill.Window) { // compaction is near
+		style.Color = look.Amber
+	}
+	p.TextRight(p.Bounds, format.Context(fill), style)
 }
 
 func (c *Composer) item(label string, change func(*Choices)) *fyne.MenuItem {
@@ -116,7 +131,7 @@ func (c *Composer) modelItems() (items []*fyne.MenuItem) {
 			label = format.Join(label, "sends code off this machine")
 		}
 		if !model.Tools {
-			label = format.Join(label, "cannot call tools")
+			label = format.Join(label, "not trained for tools")
 		}
 		item := c.item(label, func(choices *Choices) { choices.Model = model.Name })
 		item.Checked = item.Checked || name == c.state.Model

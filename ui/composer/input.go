@@ -16,7 +16,7 @@ type Input struct {
 
 func newInput(onSend func()) *Input {
 	i := &Input{onSend: onSend}
-	i.MultiLine, i.Wrapping, i.PlaceHolder = true, fyne.TextWrapWord, "Message Muster"
+	i.MultiLine, i.Wrapping, i.PlaceHolder = true, fyne.TextWrapWord, "Message Muster. /compact shortens a long chat"
 	i.ExtendBaseWidget(i)
 	return i
 }
@@ -30,6 +30,12 @@ func (i *Input) CreateRenderer() fyne.WidgetRenderer {
 		}
 	}
 	return renderer
+}
+
+// Restore shows a draft, with the cursor where typing would go on.
+func (i *Input) Restore(draft string) {
+	i.SetText(draft)
+	i.Entry.TypedKey(&fyne.KeyEvent{Name: fyne.KeyPageDown})
 }
 
 // AcceptsTab lets Tab move on to the buttons.

@@ -1,6 +1,8 @@
 package format
 
 import (
+	"fmt"
+	"strconv"
 	"strings"
 
 	"muster/core"
@@ -28,6 +30,8 @@ func State(agent *core.Node) string {
 	switch busy := agent.Busy(); busy.Phase {
 	case core.Queued:
 		return "Queued for the model"
+	case core.Compacting:
+		return "Compacting the context…"
 	case core.Preparing:
 		return "Preparing a tool call…"
 	case core.Asking:
@@ -61,12 +65,26 @@ func Milestone(step core.Span) string {
 	switch {
 	case step.Kind == core.GenerationSpan && step.Thought > 0:
 		return "thought for " + Seconds(step.Thought)
+	case step.Kind == core.CompactionSpan && step.Status == core.Done:
+		return "compacted: " + step.Title
 	case step.Kind != core.ToolSpan || step.Status == core.Running:
 		return ""
 	case step.Status == core.Done:
 		return "ran " + subject
 	}
 	return strings.ToLower(outcomes[step.Status]) + " " + subject
+}
+
+// Context is the meter of a model's window, or "" before its first request.
+func Context(fill core.Fill) string {
+	if fill.Window == 0 {
+		return ""
+	}
+	size := strconv.Itoa(fill.Window)
+	if fill.Window%1024 == 0 {
+		size = strconv.Itoa(fill.Window/1024) + "k"
+	}
+	return fmt.Sprintf("context %d%% of %s", (100*fill.Tokens+int64(fill.Window)/2)/int64(fill.Window), size)
 }
 
 // Request says what an approval is for: a verb, and the path or host if there is one.

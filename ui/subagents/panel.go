@@ -106,7 +106,7 @@ func milestones(agent *core.Node) (steps []*core.Node) {
 		if len(steps) == milestonesShown {
 			break
 		}
-		if step.Thought > 0 || step.Kind == core.ToolSpan && step.Status != core.Running {
+		if format.Milestone(step.Span) != "" {
 			steps = append(steps, step)
 		}
 	}

@@ -8,6 +8,7 @@ import (
 	"slices"
 	"strings"
 	"sync"
+	"sync/atomic"
 
 	"muster/core/llm"
 )
@@ -27,7 +28,8 @@ type Script map[string][]Step
 // Model plays a script, and records what it is sent.
 type Model struct {
 	// Info is what every model is described as.
-	Info llm.Model
+	Info     llm.Model
+	Preloads atomic.Int32
 
 	mu             sync.Mutex
 	script         Script
@@ -80,6 +82,12 @@ func (m *Model) Describe(_ context.Context, name string) (llm.Model, error) {
 		return llm.Model{}, fmt.Errorf("model '%s' not found", name)
 	}
 	return m.Info, nil
+}
+
+// Preload implements llm.Provider.
+func (m *Model) Preload(context.Context, string) error {
+	m.Preloads.Add(1)
+	return nil
 }
 
 // Models implements llm.Provider.

@@ -58,6 +58,7 @@ func (m *Model) serveChat(w http.ResponseWriter, r *http.Request) {
 		return
 	}
 	if len(wire.Messages) == 0 {
+		m.Preloads.Add(1)
 		send(w, api.ChatResponse{Done: true, DoneReason: "load"})
 		return
 	}

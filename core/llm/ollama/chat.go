@@ -49,13 +49,30 @@ func (p *Provider) Chat(ctx context.Context, request llm.Request, onDelta func(l
 	reply.Text, reply.Thinking = text.String(), thinking.String()
 	switch {
 	case done:
+		p.confirmWindow(ctx, request.Model)
 		return reply, nil
 	case ctx.Err() != nil:
 		return reply, ctx.Err()
 	case err == nil: // the client reports neither a stream that just stops nor an empty 502
 		err = errUnfinished
+	case p.stepDown(request.Model, request.Window, err):
+		return reply, fmt.Errorf("%w (%w)", llm.ErrWindowShrank, err)
 	}
 	return reply, p.explain(err, request.Model)
+}
+
+// Preload loads the weights with the options that requests will have, since others would reload them.
+func (p *Provider) Preload(ctx context.Context, name string) error {
+	model, err := p.Describe(ctx, name)
+	if err != nil || model.Remote {
+		return err
+	}
+	wire, err := encode(llm.Request{Options: llm.Options{Model: name, Window: model.Window}})
+	if err != nil {
+		return err
+	}
+	wire.Messages = nil
+	return p.client.Chat(ctx, wire, func(api.ChatResponse) error { return nil })
 }
 
 func countTokens(metrics api.Metrics) (tokens llm.Tokens, cacheReported bool) {

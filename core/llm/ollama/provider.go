@@ -2,12 +2,14 @@
 package ollama
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"net"
 	"net/http"
 	"net/url"
+	"regexp"
 	"slices"
 	"strings"
 	"sync"
@@ -25,6 +27,8 @@ type Config struct {
 	APIKey string
 	// Window overrides the context length chosen from the machine's memory.
 	Window int
+	// Slots each take memory for a window.
+	Slots int
 	// Launcher starts the server when nothing answers at URL. It may be nil.
 	Launcher *Launcher
 }
@@ -34,7 +38,10 @@ type Provider struct {
 	config    Config
 	client    *api.Client
 	transport *http.Transport
-	described sync.Map // model name to llm.Model
+	confirmed sync.Map // the names of models whose loaded window has been checked
+
+	mu        sync.Mutex
+	described map[string]llm.Model
 }
 
 // New returns a provider without contacting the server.
@@ -42,7 +49,7 @@ func New(config Config) *Provider {
 	// No timeouts: a queued request, a loading model and a long prompt all look like silence.
 	transport := &http.Transport{Proxy: http.ProxyFromEnvironment, MaxIdleConnsPerHost: 32}
 	client := api.NewClient(config.URL, &http.Client{Transport: bearer{config.APIKey, config.URL.Host, transport}})
-	return &Provider{config: config, client: client, transport: transport}
+	return &Provider{config: config, client: client, transport: transport, described: map[string]llm.Model{}}
 }
 
 // Close stops the server if this provider started it.
@@ -74,11 +81,14 @@ func (p *Provider) Models(ctx context.Context) ([]llm.Model, error) {
 	return models, ctx.Err()
 }
 
-// Describe reports a model's abilities. The answer is kept, so that its window never changes:
+// Describe reports a model's abilities. The answer is kept, so that its window does not drift:
 // a new window makes the server reload the weights.
 func (p *Provider) Describe(ctx context.Context, name string) (llm.Model, error) {
-	if known, ok := p.described.Load(name); ok {
-		return known.(llm.Model), nil
+	p.mu.Lock()
+	known, ok := p.described[name]
+	p.mu.Unlock()
+	if ok {
+		return known, nil
 	}
 	var shown *api.ShowResponse
 	err := p.reach(ctx, func() (err error) {
@@ -92,35 +102,24 @@ func (p *Provider) Describe(ctx context.Context, name string) (llm.Model, error)
 	if !can(model.CapabilityCompletion) {
 		return llm.Model{}, fmt.Errorf("%s is not a chat model. Pick another one", name)
 	}
-	architecture, _ := shown.ModelInfo["general.architecture"].(string)
-	trained, _ := shown.ModelInfo[architecture+".context_length"].(float64)
+	window := p.config.Window
+	if window == 0 {
+		// One that is loaded is known to fit, and keeping it saves a reload.
+		if window = p.loadedWindow(ctx, name); window < adoptedWindow {
+			window = chooseWindow(shown, p.config.Slots, memory.TotalMemory())
+		}
+	}
 	described := llm.Model{
 		Name:   name,
-		Window: chooseWindow(p.config.Window, int(trained), memory.TotalMemory()),
+		Window: min(window, cmp.Or(int(number(shown, "context_length")), window)),
 		Tools:  can(model.CapabilityTools),
 		Thinks: can(model.CapabilityThinking),
 		Remote: shown.RemoteHost != "" || strings.HasSuffix(name, ":cloud") || strings.HasSuffix(name, "-cloud"),
 	}
-	p.described.Store(name, described)
-	return described, nil
-}
-
-func chooseWindow(configured, trained int, memoryBytes uint64) int {
-	const gib = 1 << 30
-	window := configured
-	switch {
-	case window > 0:
-	case memoryBytes <= 8*gib:
-		window = 8192
-	case memoryBytes <= 16*gib:
-		window = 16384
-	default:
-		window = 32768
-	}
-	if trained > 0 {
-		return min(window, trained)
-	}
-	return window
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	p.described[name] = cmp.Or(p.described[name], described)
+	return p.described[name], nil
 }
 
 // reach makes a call, and makes it again after starting the server if none was listening.
@@ -140,6 +139,12 @@ func unreachable(err error) bool {
 	return ok && failure.Op == "dial"
 }
 
+// Ollama has no error codes, and its words differ between versions.
+var (
+	overflowed   = regexp.MustCompile(`(exceeds|longer than).* context (length|size)`)
+	unparsedCall = regexp.MustCompile(`(?i)XML syntax error|invalid tool call|pars\w+ tool call|tool call pars`)
+)
+
 // explain turns the client's error into the cause and the next step.
 func (p *Provider) explain(err error, name string) error {
 	status, _ := errors.AsType[api.StatusError](err)
@@ -158,8 +163,12 @@ func (p *Provider) explain(err error, name string) error {
 		return fmt.Errorf("Ollama has no model %q. Get it with `ollama pull %s`, or pick another one", name, name)
 	case status.StatusCode == http.StatusNotFound:
 		return fmt.Errorf("%s is not an Ollama API (404). Give the server's address without a path such as /v1", address)
-	case strings.Contains(text, "context length") || strings.Contains(text, "context size"):
-		return fmt.Errorf("the conversation no longer fits the context window of %s. Start a new conversation, or raise the provider's context setting", name)
+	case overflowed.MatchString(err.Error()):
+		return llm.ErrOverflow
+	case unparsedCall.MatchString(err.Error()):
+		return fmt.Errorf("%w: %w", llm.ErrMalformedCall, err)
+	case outOfMemory.MatchString(err.Error()):
+		return fmt.Errorf("%s does not load (%w). Close other programs, lower the provider's context setting, or pick a smaller model", name, err)
 	case status.StatusCode >= 400 && status.StatusCode < 500 && status.StatusCode != http.StatusTooManyRequests:
 		return fmt.Errorf("Ollama refused the request: %w", err)
 	}

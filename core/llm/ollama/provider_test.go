@@ -40,6 +40,9 @@ func TestWhatGoesOverTheWire(t *testing.T) {
 	request.Messages = append(request.Messages,
 		llm.Message{Role: llm.Assistant, Thinking: "Hm", Calls: []llm.Call{{ID: "1", Name: "f", Args: json.RawMessage(`{"z":1,"a":2}`)}}})
 	reply, err := chat(t, request, func(w http.ResponseWriter, r *http.Request) {
+		if r.URL.Path != "/api/chat" {
+			return
+		}
 		body, _ := io.ReadAll(r.Body) // a short read fails the checks
 		check.Contains(t, string(body), `"truncate":false`, `"shift":false`, `"num_ctx":512`, `"num_predict":64`, `"temperature":0`, `"think":false`,
 			`"keep_alive":"30m0s"`, `"content":"","thinking":"Hm"`, `"arguments":{"z":1,"a":2}`)
@@ -62,6 +65,7 @@ func TestOnlyDoneEndsAReply(t *testing.T) {
 		"empty 502":      {502, "", true},
 		"error in a 200": {200, `{"error":"the runner died"}`, true},
 		"busy":           {503, `{"error":"server busy"}`, true},
+		"unparsed call":  {200, `{"error":"XML syntax error on line 3"}`, false},
 		"bad request":    {400, `{"error":"no"}`, false},
 		"signed out":     {401, `{"error":"no"}`, false},
 	} {
@@ -90,7 +94,7 @@ func TestAgainstARealServer(t *testing.T) {
 	long := hello
 	long.Messages = append([]llm.Message{{Role: llm.User, Text: strings.Repeat("task ", 200)}, {Role: llm.Assistant, Text: "ok"}}, hello.Messages...)
 	_, err = provider.Chat(t.Context(), long, func(llm.Delta) {})
-	check.Contains(t, fmt.Sprint(err), "context window")
+	check.Equal(t, "overflow", err, llm.ErrOverflow)
 	_, err = provider.Describe(t.Context(), "other")
 	check.Contains(t, fmt.Sprint(err), "ollama pull other")
 }

@@ -27,11 +27,17 @@ const template = `{{ .System }}{{ range .Tools }}{{ json . }}{{ end }}
 {{- end }}
 {{- end }}`
 
+// Under plainTemplate results come as user text, so the cue is told by how that begins.
+const plainTemplate = `{{ .System }}{{ range .Messages }}{{ if eq .Role "assistant" }}{{ .Content }}
+{{- else if eq .Role "user" }}{{ .Content }}{{ if eq (printf "%.6s" .Content) "<tool_" }}~{{ else }}^{{ end }}{{ end }}{{ end }}`
+
 // Script is what a generated model says, piece by piece. No piece may occur twice.
 type Script struct {
 	AfterUser, AfterTool []string
 	// Window is the trained context length. Each byte of a prompt is one token.
 	Window uint32
+	// NoTools gives the model a template with no place for tools or their results.
+	NoTools bool
 }
 
 // Token types and value types, as GGUF numbers them.

@@ -1,0 +1,110 @@
+package core
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"time"
+
+	"muster/core/llm"
+)
+
+const (
+	// A tool call arrives whole, so a stream that falls silent this long is taken to be writing one.
+	silenceBeforeCall = 1500 * time.Millisecond
+
+	basePatience = 2 * time.Minute
+	loadingTime  = 3 * time.Minute
+	// slowToken is what a token is allowed to take until the model has shown its own pace.
+	slowToken = 50 * time.Millisecond
+)
+
+var errSilent = errors.New("timed out: the model went silent. Try again; if it is only slow, set the provider's idle_timeout_seconds")
+
+// progress follows one reply: it turns deltas into events, keeps the span's phase and timings,
+// and ends a request that has hung.
+type progress struct {
+	span           *liveSpan
+	conversationID string
+	// silentTokens is the longest tool call, which the model may write without a sign of life.
+	silentTokens  int
+	fixedPatience time.Duration
+
+	started, firstDelta time.Time
+	deltas              int
+	// thinkingSince is set from the first thought until something else comes.
+	thinkingSince time.Time
+	silence, hang *time.Timer
+	cancel        context.CancelCauseFunc
+}
+
+// watch returns a context that ends if the model stays silent for too long. The clock starts
+// here, after the queue.
+func (a *agent) watch(ctx context.Context, span *liveSpan, request llm.Request, promptTokens int64) (context.Context, *progress) {
+	p := &progress{
+		span: span, conversationID: a.turn.conversation.ID, started: time.Now(),
+		fixedPatience: time.Duration(a.turn.settings.Providers[a.provider].IdleSeconds) * time.Second,
+	}
+	if len(request.Tools) > 0 && !request.ToolsAsText {
+		p.silentTokens = request.MaxOutput
+	}
+	ctx, p.cancel = context.WithCancelCause(ctx)
+	p.hang = time.AfterFunc(p.patience(loadingTime+time.Duration(promptTokens)*slowToken), func() { p.cancel(errSilent) })
+	return ctx, p
+}
+
+// patience is the silence that could still be work.
+func (p *progress) patience(toStart time.Duration) time.Duration {
+	const enoughToJudge, margin = 10, 2
+	perToken := slowToken
+	if p.deltas >= enoughToJudge {
+		perToken = margin * time.Since(p.firstDelta) / time.Duration(p.deltas)
+	}
+	return cmp.Or(p.fixedPatience, basePatience+toStart+time.Duration(p.silentTokens)*perToken)
+}
+
+func (p *progress) onDelta(delta llm.Delta) {
+	if p.deltas++; p.deltas == 1 {
+		p.firstDelta = time.Now()
+		p.silence = time.AfterFunc(silenceBeforeCall, func() { p.span.setPhase(Preparing) })
+	}
+	p.silence.Reset(silenceBeforeCall)
+	p.hang.Reset(p.patience(0))
+
+	if delta.Thinking != "" && p.thinkingSince.IsZero() {
+		p.thinkingSince = time.Now()
+	}
+	if delta.Text != "" || delta.Calling {
+		p.endThought()
+	}
+	p.span.update(func(s *Span) {
+		s.FirstToken = p.firstDelta.Sub(p.started)
+		switch {
+		case delta.Calling:
+			s.Phase = Preparing
+		case delta.Text != "":
+			s.Phase = Writing
+		case delta.Thinking != "":
+			s.Phase = Thinking
+		}
+	})
+	if delta.Text != "" || delta.Thinking != "" {
+		p.span.emit(Streamed{ConversationID: p.conversationID, SpanID: p.span.id, Text: delta.Text, Thinking: delta.Thinking})
+	}
+}
+
+func (p *progress) endThought() {
+	if !p.thinkingSince.IsZero() {
+		p.span.update(func(s *Span) { s.Thought += time.Since(p.thinkingSince) })
+		p.thinkingSince = time.Time{}
+	}
+}
+
+func (p *progress) end() {
+	if p.silence != nil {
+		p.silence.Stop()
+	}
+	p.hang.Stop()
+	p.cancel(nil)
+	p.endThought()
+}

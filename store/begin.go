@@ -1,0 +1,54 @@
+package store
+
+import (
+	"database/sql"
+	"encoding/json"
+	"errors"
+
+	"muster/core"
+)
+
+// ErrBusy refuses a second turn in a conversation, which would tangle its history.
+var ErrBusy = errors.New("a turn is still running in this conversation. Wait for it or stop it, or start a new conversation")
+
+// Begin saves a conversation and the root of its next trace, and returns its history.
+func (s *Store) Begin(conversation core.Conversation, root core.Span) (history core.History, err error) {
+	name, err := s.owner.claim()
+	if err = errors.Join(err, s.Flush(), s.markInterrupted()); err != nil {
+		return history, err
+	}
+	err = s.write(func(tx *sql.Tx) error {
+		var busy bool
+		err := tx.QueryRow(`SELECT EXISTS (SELECT 1 FROM spans WHERE conversation_id = ? AND kind = 'trace' AND status = 'running')`, conversation.ID).Scan(&busy)
+		if busy {
+			return ErrBusy
+		}
+		if err = errors.Join(err, saveConversation(tx, conversation), saveSpan(tx, root, &name)); err != nil {
+			return err
+		}
+		history, err = loadHistory(tx, conversation.ID)
+		return err
+	})
+	return history, err
+}
+
+func loadHistory(tx *sql.Tx, id string) (history core.History, err error) {
+	var kept []byte
+	// The spans of the user's own agent are those right below a trace.
+	err = tx.QueryRow(`
+		WITH own AS (SELECT number, kind, detail FROM spans WHERE conversation_id = ?1 AND parent_id = trace_id AND status = 'done')
+		SELECT
+			(SELECT count(*) FROM spans WHERE conversation_id = ?1 AND kind = 'agent'),
+			(SELECT coalesce(max(position), 0) FROM messages m JOIN spans s ON s.id = m.span_id
+				WHERE thread = ?1 AND role = 'user' AND kind = 'trace' AND name != ?2),
+			coalesce((SELECT detail -> 'kept' FROM own WHERE kind = 'compaction' ORDER BY number DESC LIMIT 1), 'null'),
+			coalesce((SELECT detail ->> '$.context.scale' FROM own WHERE kind = 'generation' ORDER BY number DESC LIMIT 1), 0)`,
+		id, core.UndoName).Scan(&history.Subagents, &history.Task, &kept, &history.Scale)
+	if err != nil {
+		return history, err
+	}
+	var conversationErr error
+	history.Conversation, conversationErr = loadConversation(tx, id)
+	history.Messages, err = loadThread(tx, id)
+	return history, errors.Join(conversationErr, err, json.Unmarshal(kept, &history.Kept))
+}
