@@ -134,7 +134,7 @@ func TestUndoFromTheCommandLine(t *testing.T) {
 	inSubfolder.Dir += "/cart"
 	check.Equal(t, "files undone", u.wait(inSubfolder).stdout, "NOTES\ncart/tax.go\n")
 	check.Equal(t, "after undo", u.read("shop-api/cart/tax.go")+u.read("shop-api/NOTES"), original+"<none>")
-	u.expect(args("undo"), 0)
+	u.expect(args("undo"), 0, "changed again")
 	check.Contains(t, u.read("shop-api/cart/tax.go"), "0.21")
 
 	u.write("shop-api/NOTES", "the user's")

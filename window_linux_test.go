@@ -124,6 +124,17 @@ func TestWindowApprovesRejectsStopsAndUndoes(t *testing.T) {
 	s.see(middle, "Undone", "Redo")
 	check.Equal(t, "the file after undo", s.read("shop-api/cart/total.go"), original)
 
+	s.click(middle, "Redo")
+	s.see(middle, "Redone", "Undo turn")
+
+	// A chat keeps the mode that was last picked for it, not that of its last turn.
+	s.click(middle, "Ask first")
+	s.click(middle, "Read only")
+	s.click(left, "New chat")
+	s.see(middle, "What should we do")
+	s.click(left, "Fix it please")
+	s.see(middle, "Redone", "Read only")
+
 	s.click(left, "Grants")
 	s.see(middle, "Edits in the project")
 	s.save("grants")

@@ -8,6 +8,7 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"os"
 	"sync"
 	"time"
 
@@ -39,19 +40,19 @@ type Engine struct {
 	publishing sync.Mutex
 	mailboxes  []*Mailbox
 
-	mu    sync.Mutex
-	turns map[string]*turn // by conversation
-	stops map[string]context.CancelCauseFunc
-	seen  map[string]*tools.Seen // what each conversation's own agent has read
+	mu         sync.Mutex
+	turns      map[string]*turn // by conversation
+	stops      map[string]context.CancelCauseFunc
+	workplaces map[string]*workplace
 }
 
 // New returns an engine that has contacted nothing yet.
 func New(options Options) *Engine {
 	e := &Engine{
-		options: options,
-		turns:   map[string]*turn{},
-		stops:   map[string]context.CancelCauseFunc{},
-		seen:    map[string]*tools.Seen{},
+		options:    options,
+		turns:      map[string]*turn{},
+		stops:      map[string]context.CancelCauseFunc{},
+		workplaces: map[string]*workplace{},
 	}
 	e.servers = servers{connect: options.Connect, home: options.Home}
 	e.approvals.engine = e
@@ -194,20 +195,35 @@ func (e *Engine) SetMode(conversationID string, mode permit.Mode) {
 	}
 	t.mu.Lock()
 	t.currentPolicy.Mode = mode
-	conversation := t.conversation
 	t.mu.Unlock()
-	conversation.Mode = mode
-	e.emit(conversation)
 	e.approvals.reconsider()
 }
 
-func (e *Engine) seenIn(conversationID string) *tools.Seen {
+// workplace is what a conversation keeps from turn to turn, until the engine closes.
+type workplace struct {
+	// seen is what the user's own agent has read.
+	seen tools.Seen
+	// tempDir is made when a sandboxed command first needs it.
+	tempDir string
+}
+
+func (e *Engine) workplace(conversationID string) *workplace {
 	e.mu.Lock()
 	defer e.mu.Unlock()
-	if e.seen[conversationID] == nil {
-		e.seen[conversationID] = &tools.Seen{}
+	if e.workplaces[conversationID] == nil {
+		e.workplaces[conversationID] = &workplace{}
 	}
-	return e.seen[conversationID]
+	return e.workplaces[conversationID]
+}
+
+func (e *Engine) tempDir(conversationID string) string {
+	place := e.workplace(conversationID)
+	e.mu.Lock()
+	defer e.mu.Unlock()
+	if place.tempDir == "" {
+		place.tempDir, _ = os.MkdirTemp("", "muster-sandbox") // without one, each command gets its own
+	}
+	return place.tempDir
 }
 
 // Close stops all turns, waits until they are saved, and stops any server that the engine started.
@@ -215,4 +231,7 @@ func (e *Engine) Close() {
 	e.StopAll()
 	e.running.Wait()
 	e.servers.close()
+	for _, place := range e.workplaces {
+		_ = os.RemoveAll(place.tempDir) // the system clears what is left
+	}
 }

@@ -90,8 +90,7 @@ func (a *agent) attempt(ctx context.Context, x exchange) (llm.Reply, error) {
 	if err == nil {
 		h.calibrate(reply.Tokens.Sum()-reply.Tokens.Output, estimate)
 	} else if progress.deltas > 0 || stopped { // the server has done work that it will never report
-		usage = priced(llm.Tokens{Input: h.scaled(estimate), Output: llm.EstimateTokens(reply.Thinking + reply.Text)}, a.price)
-		usage.Estimated = 1
+		usage = progress.estimate()
 	}
 	a.turn.budget.charge(usage)
 	if err != nil || len(x.prompt.Tools) == 0 {

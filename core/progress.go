@@ -6,12 +6,16 @@ import (
 	"errors"
 	"time"
 
+	"muster/core/config"
 	"muster/core/llm"
 )
 
 const (
 	// A tool call arrives whole, so a stream that falls silent this long is taken to be writing one.
 	silenceBeforeCall = 1500 * time.Millisecond
+
+	// estimateInterval is how often a stream updates its tokens, for the views and against a crash.
+	estimateInterval = time.Second
 
 	basePatience = 2 * time.Minute
 	loadingTime  = 3 * time.Minute
@@ -32,6 +36,10 @@ type progress struct {
 
 	started, firstDelta time.Time
 	deltas              int
+	// tokens is an estimate so far, which was last published at estimatedAt.
+	tokens      llm.Tokens
+	price       *config.Price
+	estimatedAt time.Time
 	// thinkingSince is set from the first thought until something else comes.
 	thinkingSince time.Time
 	silence, hang *time.Timer
@@ -43,6 +51,7 @@ type progress struct {
 func (a *agent) watch(ctx context.Context, span *liveSpan, request llm.Request, promptTokens int64) (context.Context, *progress) {
 	p := &progress{
 		span: span, conversationID: a.turn.conversation.ID, started: time.Now(),
+		tokens: llm.Tokens{Input: promptTokens}, price: a.price, estimatedAt: time.Now(),
 		fixedPatience: time.Duration(a.turn.settings.Providers[a.provider].IdleSeconds) * time.Second,
 	}
 	if len(request.Tools) > 0 && !request.ToolsAsText {
@@ -77,7 +86,11 @@ func (p *progress) onDelta(delta llm.Delta) {
 	if delta.Text != "" || delta.Calling {
 		p.endThought()
 	}
+	p.tokens.Output += max(llm.EstimateTokens(delta.Text+delta.Thinking), 1)
 	p.span.update(func(s *Span) {
+		if time.Since(p.estimatedAt) >= estimateInterval {
+			s.Usage, p.estimatedAt = p.estimate(), time.Now()
+		}
 		s.FirstToken = p.firstDelta.Sub(p.started)
 		switch {
 		case delta.Calling:
@@ -91,6 +104,13 @@ func (p *progress) onDelta(delta llm.Delta) {
 	if delta.Text != "" || delta.Thinking != "" {
 		p.span.emit(Streamed{ConversationID: p.conversationID, SpanID: p.span.id, Text: delta.Text, Thinking: delta.Thinking})
 	}
+}
+
+// estimate stands in for the server's counts, which come only with the end of the reply.
+func (p *progress) estimate() Usage {
+	usage := priced(p.tokens, p.price)
+	usage.Estimated = 1
+	return usage
 }
 
 func (p *progress) endThought() {

@@ -130,7 +130,7 @@ func TestWatchingForChangesRunsNothingOutsideTheSandbox(t *testing.T) {
 }
 
 func TestABlockedCommandRunsOutsideOnApproval(t *testing.T) {
-	r, _ := sandboxRig(t, permit.Auto, "echo x > ../outside")
+	r, _ := sandboxRig(t, permit.Auto, "(echo x > ../outside) 2>&1 | tail -1")
 	r.settings.Permissions.AllowCommands = []string{"echo"}
 	ended := r.start("go")
 	approval := r.asked(1)
@@ -139,6 +139,14 @@ func TestABlockedCommandRunsOutsideOnApproval(t *testing.T) {
 	r.check(r.Answer(approval.ID, core.AllowOnce, ""))
 	r.finish(ended)
 	check.Equal(t, "after it", r.read("../outside"), "x\n")
+}
+
+func TestTheSandboxHasATempFolderOfItsOwnThatLasts(t *testing.T) {
+	name := "/tmp/" + core.NewID()
+	r, _ := sandboxRig(t, permit.Auto, "echo kept > "+name, "cat "+name)
+	r.run("go")
+	check.Equal(t, "in the next command", r.model.Results("go")[1], "kept\n")
+	check.Equal(t, "outside", check.Read("/", name), "<none>")
 }
 
 func TestGoAndNpmTestsRunInTheSandbox(t *testing.T) {

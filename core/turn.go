@@ -38,6 +38,7 @@ func newTurn(e *Engine, history History, settings config.Settings, root Span) *t
 			Project:      conversation.Project,
 			PathRules:    permit.NewPathRules(conversation.Project, settings.Permissions.Paths),
 			CommandRules: settings.Permissions.AllowCommands,
+			TempDir:      func() string { return e.tempDir(conversation.ID) },
 			HasSandbox:   permit.HasSandbox,
 		},
 	}
@@ -83,7 +84,7 @@ func (t *turn) answer(ctx context.Context, role config.Agent, prompt string) (st
 		}
 	}
 	main := t.newAgent(role, role.Name, sampling, t.root, t.thread)
-	main.workspace.Seen = t.engine.seenIn(t.conversation.ID)
+	main.workspace.Seen = &t.engine.workplace(t.conversation.ID).seen
 	if compact {
 		return "", main.compactOnDemand(ctx)
 	}

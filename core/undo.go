@@ -12,11 +12,17 @@ import (
 	"muster/core/config"
 	"muster/core/llm"
 	"muster/core/permit"
+	"muster/core/tools"
 	"muster/core/tools/files"
 )
 
-// UndoName is the name of a trace that took changes back. Its own changes can be undone like any.
-const UndoName = "undo"
+// The names of the traces that take changes back. Their own changes can be undone like any.
+const (
+	UndoName = "undo"
+	RedoName = "redo"
+)
+
+const maxNoteTokens = 300
 
 // Standing says whether a changed file can be put back without a second thought.
 type Standing int
@@ -95,14 +101,18 @@ func summarise(steps []Change) ChangedFile {
 	return file
 }
 
-// Undo puts the given files back, whatever their standing, as a trace of its own in the
+// Undo puts the given files of a trace back, whatever their standing, as a trace of its own in the
 // conversation. A file that has changed since [Engine.Changes] looked at it is left alone.
-func (e *Engine) Undo(conversation Conversation, picked []ChangedFile) (Result, error) {
+func (e *Engine) Undo(conversation Conversation, trace Span, picked []ChangedFile) (Result, error) {
 	var names []string
 	for _, file := range picked {
 		names = append(names, files.Display(conversation.Project, file.Path))
 	}
-	t, err := e.begin(conversation, config.Defaults(), UndoName, headline("Undo "+strings.Join(names, ", ")))
+	name, note := UndoName, "[I took back the last changes to: %s]"
+	if trace.Name == UndoName {
+		name, note = RedoName, "[I restored the changes that I had taken back, to: %s]"
+	}
+	t, err := e.begin(conversation, config.Defaults(), name, headline(strings.Join(names, ", ")))
 	if err != nil {
 		return Result{}, err
 	}
@@ -110,7 +120,7 @@ func (e *Engine) Undo(conversation Conversation, picked []ChangedFile) (Result, 
 	var problems []error
 	for i, file := range picked {
 		back := files.Change{Path: file.Path, Before: file.current, After: file.Before}
-		err := files.Apply(back, func(changes ...files.Change) error { return t.saveChanges(t.root, UndoName, changes) })
+		err := files.Apply(back, func(changes ...files.Change) error { return t.saveChanges(t.root, name, changes) })
 		if err != nil {
 			problems = append(problems, fmt.Errorf("%s was not put back: %w", names[i], err))
 			continue
@@ -122,7 +132,7 @@ func (e *Engine) Undo(conversation Conversation, picked []ChangedFile) (Result, 
 		}
 	}
 	if len(restored) > 0 { // the model would go on as if its edits were there
-		t.thread.add(t.root.id, llm.Message{Role: llm.User, Text: "[I took back the last changes to: " + strings.Join(restored, ", ") + "]"})
+		t.thread.add(t.root.id, llm.Message{Role: llm.User, Text: fmt.Sprintf(note, tools.Head(strings.Join(restored, ", "), maxNoteTokens))})
 	}
 	return t.finish(strings.Join(restored, "\n"), errors.Join(problems...)), nil
 }

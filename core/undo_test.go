@@ -61,7 +61,9 @@ func (r *rig) changes(traceID string) (changed []core.ChangedFile, summary strin
 func (r *rig) undo(traceID string, standings ...core.Standing) core.Result {
 	r.Helper()
 	changed, _ := r.changes(traceID)
-	result, err := r.Undo(r.record.Conversation, core.WithStanding(changed, standings...))
+	trace, err := r.db.Span(traceID)
+	r.check(err)
+	result, err := r.Undo(r.record.Conversation, trace, core.WithStanding(changed, standings...))
 	r.check(err)
 	check.Equal(r.T, "problem", result.Problem, "")
 	return result
@@ -69,7 +71,7 @@ func (r *rig) undo(traceID string, standings ...core.Standing) core.Result {
 
 func TestUndoLeavesGitAndTheUsersFilesAlone(t *testing.T) {
 	r := newRig(t, permit.Auto, script{
-		"go":   {use(task("general", "edit")), say("ok"), say("I see.")},
+		"go":   {use(task("general", "edit")), say("ok"), say("I see."), say("Again.")},
 		"edit": {use(call("edit_file", "path", "a.txt", "old_text", "old", "new_text", "new")), say("done")},
 	})
 	r.write("a.txt", "old\n")
@@ -92,6 +94,9 @@ func TestUndoLeavesGitAndTheUsersFilesAlone(t *testing.T) {
 
 	r.undo(undone.TraceID, core.Undoable)
 	check.Equal(t, "after undoing the undo", r.read("a.txt"), "new\n")
+	r.run("last")
+	history = r.model.Requests("go")[3].Messages
+	check.Contains(t, history[len(history)-2].Text, "restored the changes", "a.txt")
 }
 
 func TestUndoKnowsWhenOthersHadAHand(t *testing.T) {
@@ -111,7 +116,7 @@ func TestUndoKnowsWhenOthersHadAHand(t *testing.T) {
 	check.Equal(t, "standing", summary, "after:others between:others clean:undoable")
 
 	r.write("clean", "changed after the list was made\n")
-	undone, err := r.Undo(r.record.Conversation, changed)
+	undone, err := r.Undo(r.record.Conversation, r.trace().Span, changed)
 	r.check(err)
 	check.Contains(t, undone.Problem, "clean was not put back")
 	check.Equal(t, "files", r.read("after")+r.read("clean"), "<none>changed after the list was made\n")

@@ -40,10 +40,10 @@ func loadHistory(tx *sql.Tx, id string) (history core.History, err error) {
 		SELECT
 			(SELECT count(*) FROM spans WHERE conversation_id = ?1 AND kind = 'agent'),
 			(SELECT coalesce(max(position), 0) FROM messages m JOIN spans s ON s.id = m.span_id
-				WHERE thread = ?1 AND role = 'user' AND kind = 'trace' AND name != ?2),
+				WHERE thread = ?1 AND role = 'user' AND kind = 'trace' AND name NOT IN (?2, ?3)),
 			coalesce((SELECT detail -> 'kept' FROM own WHERE kind = 'compaction' ORDER BY number DESC LIMIT 1), 'null'),
 			coalesce((SELECT detail ->> '$.context.scale' FROM own WHERE kind = 'generation' ORDER BY number DESC LIMIT 1), 0)`,
-		id, core.UndoName).Scan(&history.Subagents, &history.Task, &kept, &history.Scale)
+		id, core.UndoName, core.RedoName).Scan(&history.Subagents, &history.Task, &kept, &history.Scale)
 	if err != nil {
 		return history, err
 	}
@@ -51,4 +51,12 @@ func loadHistory(tx *sql.Tx, id string) (history core.History, err error) {
 	history.Conversation, conversationErr = loadConversation(tx, id)
 	history.Messages, err = loadThread(tx, id)
 	return history, errors.Join(conversationErr, err, json.Unmarshal(kept, &history.Kept))
+}
+
+func saveConversation(tx *sql.Tx, c core.Conversation) error {
+	_, err := tx.Exec(`
+		INSERT INTO conversations (id, project, title, agent, model, mode, updated_at) VALUES (?, ?, ?, ?, ?, ?, ?)
+		ON CONFLICT (id) DO UPDATE SET agent = excluded.agent, model = excluded.model, mode = excluded.mode, updated_at = excluded.updated_at`,
+		c.ID, c.Project, c.Title, c.Agent, c.Model, c.Mode, micros(c.Updated))
+	return err
 }

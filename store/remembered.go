@@ -3,6 +3,8 @@ package store
 import (
 	"strings"
 	"time"
+
+	"muster/core"
 )
 
 // NoteProject puts a folder at the top of the recent ones.
@@ -16,6 +18,12 @@ func (s *Store) RecentProjects(limit int) ([]string, error) {
 	return query(s.reads, scanValue[string], `
 		SELECT path FROM (SELECT path, opened_at FROM projects UNION ALL SELECT project, max(updated_at) FROM conversations GROUP BY project)
 		GROUP BY path ORDER BY max(opened_at) DESC LIMIT ?`, limit)
+}
+
+// SaveChoices keeps a conversation's agent, model and mode, if it has been saved at all.
+func (s *Store) SaveChoices(c core.Conversation) error {
+	_, err := s.writes.Exec(`UPDATE conversations SET agent = ?, model = ?, mode = ? WHERE id = ?`, c.Agent, c.Model, c.Mode, c.ID)
+	return err
 }
 
 // Remember keeps a value for the window's next start. An empty one is forgotten.

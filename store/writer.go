@@ -86,8 +86,6 @@ func saveBatch(tx *sql.Tx, events []core.Event) error {
 	for _, event := range events {
 		var err error
 		switch event := event.(type) {
-		case core.Conversation:
-			err = saveConversation(tx, event)
 		case core.Span:
 			if span, due := latest[event.ID]; due {
 				delete(latest, event.ID)
@@ -116,14 +114,6 @@ func asJSON(value any) string {
 		panic(err) // the engine's types always encode
 	}
 	return string(encoded)
-}
-
-func saveConversation(tx *sql.Tx, c core.Conversation) error {
-	_, err := tx.Exec(`
-		INSERT INTO conversations (id, project, title, agent, model, mode, updated_at) VALUES (?, ?, ?, ?, ?, ?, ?)
-		ON CONFLICT (id) DO UPDATE SET agent = excluded.agent, model = excluded.model, mode = excluded.mode, updated_at = excluded.updated_at`,
-		c.ID, c.Project, c.Title, c.Agent, c.Model, c.Mode, micros(c.Updated))
-	return err
 }
 
 func saveSpan(tx *sql.Tx, s core.Span, owner *string) error {

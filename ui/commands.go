@@ -64,10 +64,14 @@ func (w *Window) choose(choices composer.Choices) {
 		w.open.Model, w.preferred.Model = choices.Model, choices.Model
 		w.background(func() (func(), error) { return nil, w.db.Remember(modelKey, choices.Model) })
 	}
-	if id := w.open.ID; choices.Mode != before.Mode {
+	if choices.Mode != before.Mode {
 		w.open.Mode, w.preferred.Mode = choices.Mode, choices.Mode
-		w.background(func() (func(), error) { w.engine.SetMode(id, choices.Mode); return nil, nil })
 	}
+	conversation := w.open.Conversation
+	w.background(func() (func(), error) {
+		w.engine.SetMode(conversation.ID, choices.Mode)
+		return nil, w.db.SaveChoices(conversation)
+	})
 	w.refresh()
 	w.window.Canvas().Focus(w.composer.Input)
 }
@@ -166,23 +170,23 @@ func (w *Window) undoLast() {
 			case len(sure) == 0 || len(core.WithStanding(changed, core.ChangedByOthers)) > 0:
 				w.showChanges(traceID)
 			case len(sure) < len(changed):
-				w.undo(sure, func() { w.showChanges(traceID) })
+				w.undo(traceID, sure, func() { w.showChanges(traceID) })
 			default:
-				w.undo(sure, w.back)
+				w.undo(traceID, sure, w.back)
 			}
 		}, err
 	})
 }
 
-func (w *Window) undo(picked []core.ChangedFile, then func()) {
+func (w *Window) undo(traceID string, picked []core.ChangedFile, then func()) {
 	if !w.claim() {
 		w.report(store.ErrBusy)
 		w.refresh()
 		return
 	}
-	conversation := w.open.Conversation
+	conversation, trace := w.open.Conversation, w.open.Node(traceID).Span
 	w.background(func() (func(), error) {
-		result, err := w.engine.Undo(conversation, picked)
+		result, err := w.engine.Undo(conversation, trace, picked)
 		if err != nil {
 			return func() { delete(w.running, conversation.ID) }, err
 		}
@@ -195,13 +199,13 @@ func (w *Window) undo(picked []core.ChangedFile, then func()) {
 
 func (w *Window) showChanges(traceID string) {
 	conversation := w.open.Conversation
-	undo := func(picked []core.ChangedFile) { w.undo(picked, func() { w.showChanges(traceID) }) }
+	undo := func(picked []core.ChangedFile) { w.undo(traceID, picked, func() { w.showChanges(traceID) }) }
 	w.background(func() (func(), error) {
 		changed, err := w.engine.Changes(traceID)
 		items := changes.Items(conversation.Project, changed, undo)
 		return func() {
 			if w.open.ID == conversation.ID && err == nil {
-				w.showSheet("Changes", items)
+				w.showSheet("Changes", traceID, items)
 			}
 		}, err
 	})

@@ -126,6 +126,9 @@ func (w *Window) openProject(path string) {
 		conversations, listErr := w.db.Conversations(project)
 		last, err := w.db.Recall(openKey(project))
 		return func() {
+			if project != w.project {
+				w.preferred.Mode = "" // trust in one project says nothing about another
+			}
 			w.problem, w.project, w.conversations = nil, project, conversations
 			w.picker.Path.SetText("")
 			if last == "" {
@@ -189,8 +192,13 @@ func (w *Window) focusOn(spanID string) {
 	w.refresh()
 }
 
-func (w *Window) showSheet(title string, items []transcript.Item) {
-	w.screen, w.sheetTitle, w.focusID = sheetScreen, title, ""
+// showSheet keeps the scroll position when it is given the subject that is on screen.
+func (w *Window) showSheet(title, subject string, items []transcript.Item) {
+	if w.screen == sheetScreen && w.sheetTitle == title && w.sheetSubject == subject {
+		w.sheet.Replace(items)
+		return
+	}
+	w.screen, w.sheetTitle, w.sheetSubject, w.focusID = sheetScreen, title, subject, ""
 	w.sheet.Load(items, false)
 }
 
@@ -201,6 +209,8 @@ func (w *Window) showGrants() {
 	}
 	w.background(func() (func(), error) {
 		granted, err := w.db.Grants(conversation.Project, conversation.ID)
-		return func() { w.showSheet("Standing grants", grants.Items(granted, rules, w.home.SettingsFile(), revoke)) }, err
+		return func() {
+			w.showSheet("Standing grants", "", grants.Items(granted, rules, w.home.SettingsFile(), revoke))
+		}, err
 	})
 }

@@ -55,12 +55,12 @@ type Window struct {
 	// preferred are the pickers' values for a new chat.
 	preferred composer.Choices
 
-	screen      screen
-	sheetTitle  string
-	focusID     string
-	draftTimer  *time.Timer
-	reloadedAt  time.Time
-	preloadedAt map[string]time.Time
+	screen                   screen
+	sheetTitle, sheetSubject string
+	focusID                  string
+	draftTimer               *time.Timer
+	reloadedAt               time.Time
+	preloadedAt              map[string]time.Time
 
 	frame
 	sidebar   *sidebar.Sidebar

@@ -94,6 +94,8 @@ type Policy struct {
 	CommandRules []string
 	// Grants is asked only when a call would need one, so that a revocation counts at once.
 	Grants func() []Grant
+	// TempDir returns the folder that sandboxed commands see as /tmp, or "" for an empty one each time.
+	TempDir func() string
 	// HasSandbox is a function because finding out costs a process.
 	HasSandbox func() bool
 }
@@ -157,7 +159,7 @@ func (p Policy) decideCommand(need Need) Decision {
 	case p.Mode == All:
 		return p.byMode()
 	case need.Unconfined && p.Mode != ReadOnly:
-		return Decision{Verdict: Ask, Reason: "the sandbox blocked it; this runs it again, outside the sandbox"}
+		return Decision{Verdict: Ask, Reason: "the sandbox seems to have blocked it; this runs it again, outside the sandbox"}
 	case need.Unconfined:
 		return deniedReadOnly
 	case plain && allOf(commands, readsGit) && p.HasSandbox() && !p.gitTracksHidden():

@@ -40,6 +40,7 @@ var HasSandbox = sync.OnceValue(func() bool {
 // layout is what a confined command may touch. All other files are readable and not writable.
 type layout struct {
 	project  string
+	temp     string
 	writable []string
 	readOnly []string
 	hidden   []string
@@ -64,7 +65,7 @@ func (p Policy) Sandbox(confinement Confinement) Sandbox {
 		return box
 	}
 	box.layout.writable = slices.Concat(buildCaches(), []string{p.Project}, p.foldersAroundRuled(hidden))
-	box.layout.readOnly = gitDirs
+	box.layout.temp, box.layout.readOnly = p.TempDir(), gitDirs
 	for _, path := range p.protectedPaths() {
 		if info, err := os.Lstat(path); err != nil {
 			box.absent = append(box.absent, path)
@@ -112,12 +113,18 @@ func (s Sandbox) Disarm() (renamed []string, err error) {
 	return renamed, nil
 }
 
-var blockedOutput = regexp.MustCompile(`(?i)read-only file system|permission denied|operation not permitted|` +
-	`device or resource busy|network is unreachable|could not resolve|name resolution|no such host|` +
-	`name or service not known|EAI_AGAIN|ENETUNREACH|ENOTFOUND|connection refused|ECONNREFUSED|couldn't connect`)
+var (
+	blockedOutput = regexp.MustCompile(`(?i)read-only file system|network is unreachable|could not resolve|name resolution|` +
+		`no such host|name or service not known|EAI_AGAIN|ENETUNREACH|ENOTFOUND`)
+	refusedOutput = regexp.MustCompile(`(?i)permission denied|operation not permitted|device or resource busy|` +
+		`connection refused|ECONNREFUSED|couldn't connect`)
+)
 
-// LooksBlocked guesses from a failed command's output that the sandbox was the cause.
-func LooksBlocked(output string) bool { return blockedOutput.MatchString(output) }
+// LooksBlocked guesses from a command's output that the sandbox was in its way. Words that have
+// many other causes count only if it failed.
+func LooksBlocked(output string, failed bool) bool {
+	return blockedOutput.MatchString(output) || failed && refusedOutput.MatchString(output)
+}
 
 // survey returns the existing paths to hide, and the project's git folders.
 func (p Policy) survey() (hidden, gitDirs []string) {

@@ -26,6 +26,9 @@ func wrap(l layout, argv []string) []string {
 			args = append(args, "--tmpfs", dir)
 		}
 	}
+	if l.temp != "" {
+		args = append(args, "--bind", l.temp, "/tmp")
+	}
 	var masked []string
 	for _, path := range append(listeningSockets(), l.hidden...) {
 		switch {

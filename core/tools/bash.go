@@ -49,13 +49,13 @@ var bash = Tool{
 func (w *Workspace) runCommand(ctx context.Context, gate Gate, script string, timeout time.Duration) (string, error) {
 	output, err := w.runWatched(ctx, gate, script, timeout)
 	_, failed := errors.AsType[*exec.ExitError](err)
-	blocked := errors.Is(err, errDisarmed) || failed && permit.LooksBlocked(output)
+	blocked := errors.Is(err, errDisarmed) || permit.LooksBlocked(output, failed)
 	if gate.Confinement != permit.Sandboxed || !blocked {
 		return output, err
 	}
 	gate.Progress(output)
 	if refusal := gate.Permit(permit.Need{Kind: permit.Command, Command: script, Unconfined: true}); refusal != nil {
-		return output, fmt.Errorf("%w. It ran in a sandbox, which has no network and can write only to the project. Running it outside was refused: %s", err, refusal.Error())
+		return output + "\n[It ran in a sandbox, which has no network and can write only to the project and /tmp. Running it outside was refused: " + refusal.Error() + "]", err
 	}
 	gate.Confinement = permit.Unconfined
 	return w.runWatched(ctx, gate, script, timeout)

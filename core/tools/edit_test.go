@@ -130,3 +130,12 @@ func TestAFileIsReplacedOnlyByAnAgentThatKnowsAllOfIt(t *testing.T) {
 	check.Contains(t, replace(), "Changed f")
 	check.Equal(t, "file", b.file("f"), "\uFEFFone\r\nnew\r\n")
 }
+
+func TestAClippedLineDoesNotCountAsRead(t *testing.T) {
+	b := newBench(t)
+	b.write("f", strings.Repeat("x", 9000))
+	b.call("read_file", "path", "f")
+	check.Contains(t, b.call("write_file", "path", "f", "content", "x"), "only part of it")
+	b.call("read_file", "path", "f", "limit", 1)
+	check.Contains(t, b.call("write_file", "path", "f", "content", "x"), "Changed f")
+}

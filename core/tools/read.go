@@ -76,13 +76,18 @@ func (w *Workspace) read(path string, first, limit int) (string, error) {
 	if limit == 1 { // the way to see more of a long line
 		perLine = w.Budget
 	}
+	var whole []int
 	for _, line := range lines[first-1:] {
-		if limit > 0 && result.lines == limit || !result.add(numbered(first+result.lines, clipLine(line, perLine))) {
+		number := first + result.lines
+		if limit > 0 && result.lines == limit || !result.add(numbered(number, clipLine(line, perLine))) {
 			break
+		}
+		if Head(line, perLine) == line {
+			whole = append(whole, number)
 		}
 	}
 	last := first + result.lines - 1
-	w.Seen.noteRead(path, raw, first, last, len(lines))
+	w.Seen.noteRead(path, raw, whole, len(lines))
 	switch {
 	case len(lines) == 0:
 		result.note("The file is empty.")
@@ -90,6 +95,9 @@ func (w *Workspace) read(path string, first, limit int) (string, error) {
 		result.note("Lines %d-%d of %d. For more, use offset %d.", first, last, len(lines), last+1)
 	case first > 1:
 		result.note("Lines %d-%d of %d.", first, last, len(lines))
+	}
+	if len(whole) < result.lines && limit != 1 {
+		result.note("To see more of a long line, read it alone, with limit 1.")
 	}
 	if !utf8.Valid(content) {
 		result.note("The file is not UTF-8: the characters of its legacy encoding show as \uFFFD.")

@@ -19,14 +19,16 @@ type reading struct {
 	lines []bool
 }
 
-func (s *Seen) noteRead(path string, content []byte, first, last, total int) {
+func (s *Seen) noteRead(path string, content []byte, shown []int, total int) {
 	version := sha256.Sum256(content)
 	s.update(path, func(r reading) reading {
 		if r.version != version {
 			r = reading{version: version, lines: make([]bool, total)}
 		}
-		for line := first; line <= min(last, len(r.lines)); line++ {
-			r.lines[line-1] = true
+		for _, number := range shown {
+			if len(r.lines) > 0 {
+				r.lines[number-1] = true
+			}
 		}
 		return r
 	})

@@ -89,7 +89,7 @@ func (w *Workspace) prepareChange(name, verb string, rewrite func(permit.Path, f
 	}
 	run := func(_ context.Context, gate Gate) (string, error) {
 		if change.Before.Equal(change.After) {
-			return "Nothing changed: " + shown + " already has this text.", nil
+			return "Nothing changed: " + shown + " already has this text. A file keeps its line endings and byte order mark; only a command can convert them.", nil
 		}
 		_, knewAll := w.Seen.of(path.Real, change.Before.Content)
 		if err := files.Apply(change, gate.Record); err != nil {

@@ -18,7 +18,12 @@ func Items(project string, changed []core.ChangedFile, undo func([]core.ChangedF
 	items := []transcript.Item{{Key: "summary", Build: func(p *transcript.Page) {
 		p.Space(12)
 		p.Row(32, "", func(painter *look.Painter, box look.Box) {
-			if sure := core.WithStanding(changed, core.Undoable); len(sure) > 0 {
+			sure := core.WithStanding(changed, core.Undoable)
+			if all := core.WithStanding(changed, core.Undoable, core.ChangedByOthers, core.OnlyObserved); len(all) > max(len(sure), 1) {
+				box = painter.Link(box, fmt.Sprintf("Undo all %d anyway", len(all)), action.In(look.Amber), func() { undo(all) })
+				box.W -= look.Gap
+			}
+			if len(sure) > 0 {
 				box = painter.Link(box, "Undo "+format.Count(len(sure), "file"), action, func() { undo(sure) })
 			}
 			painter.Text(box, format.Count(len(changed), "file")+" changed", look.Heading)

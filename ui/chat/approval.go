@@ -20,8 +20,6 @@ const (
 	cardFooter    = 48
 	cardNote      = 20
 	maxCardDetail = 280
-	// settleTime keeps the second half of a double click from answering the next question unseen.
-	settleTime = 300 * time.Millisecond
 )
 
 // ApprovalCard shows the first of the approvals that are waiting.
@@ -135,7 +133,7 @@ func (c *ApprovalCard) setRejecting(rejecting bool) {
 }
 
 func (c *ApprovalCard) answer(choice core.Choice) {
-	if time.Since(c.shownAt) >= settleTime {
+	if time.Since(c.shownAt) >= format.ReadingTime {
 		c.onAnswer(c.approval.ID, choice, c.message.Text)
 	}
 }

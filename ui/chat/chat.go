@@ -90,7 +90,7 @@ func (c *Chat) itemsOf(node *core.Node) []transcript.Item {
 		return []transcript.Item{c.call(node)}
 	case node.Kind == core.CompactionSpan:
 		return []transcript.Item{c.compaction(node)}
-	case node.Name == core.UndoName:
+	case node.Name == core.UndoName || node.Name == core.RedoName:
 		return []transcript.Item{c.undo(node)}
 	}
 	var items []transcript.Item

@@ -174,7 +174,7 @@ func (c *Chat) reviewRow(trace *core.Node, name, subject string) row {
 func (c *Chat) undo(trace *core.Node) transcript.Item {
 	return transcript.Item{Key: trace.ID, Revision: revision(trace), Build: func(p *transcript.Page) {
 		if trace.Changed > 0 {
-			c.reviewRow(trace, "Undone", strings.TrimPrefix(format.OneLine(trace.Title), "Undo ")).addTo(p)
+			c.reviewRow(trace, map[string]string{core.UndoName: "Undone", core.RedoName: "Redone"}[trace.Name], format.OneLine(trace.Title)).addTo(p)
 		}
 		if trace.Problem != "" {
 			c.problem(p, trace, false)
@@ -200,6 +200,9 @@ func facts(node *core.Node) transcript.Item {
 		}
 		if node.FirstToken > 0 {
 			lines = append(lines, format.Join("Queued for "+format.Duration(node.Waited), "first token after "+format.Duration(node.FirstToken)))
+		}
+		if node.Kind == core.ToolSpan && node.Waited > 0 {
+			lines = append(lines, "Waited "+format.Duration(node.Waited)+" for approval")
 		}
 		if node.AllowedBy != "" {
 			lines = append(lines, "Allowed by "+node.AllowedBy)

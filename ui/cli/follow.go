@@ -8,6 +8,7 @@ import (
 	"slices"
 	"strings"
 	"syscall"
+	"time"
 
 	"muster/core"
 	"muster/ui/format"
@@ -20,8 +21,9 @@ type follower struct {
 	record  core.Record
 	waiting []core.Approval
 	// asked is the id of the approval whose question is on the screen.
-	asked string
-	typed chan string
+	asked   string
+	askedAt time.Time
+	typed   chan string
 }
 
 // follow runs a turn to its end. An interrupt stops it in good order, and a second one at once.
@@ -84,7 +86,7 @@ func (f *follower) showSpan(node *core.Node, isNew bool) {
 }
 
 func (f *follower) ask(approval core.Approval) {
-	f.asked = approval.ID
+	f.asked, f.askedAt = approval.ID, time.Now()
 	verb, subject := format.Request(approval)
 	f.say("\n%s", format.Join(strings.TrimSpace(format.Chain(approval.Chain)+" "+verb+" "+subject), approval.Reason))
 	if detail := approval.Diff; detail != "" {
@@ -113,6 +115,8 @@ var choices = map[string]core.Choice{"y": core.AllowOnce, "yes": core.AllowOnce,
 func (f *follower) answer(line string, open bool) {
 	if !open {
 		f.typed = nil
+	} else if time.Since(f.askedAt) < format.ReadingTime { // it was typed ahead, and is no answer to this
+		return
 	}
 	word := strings.ToLower(strings.TrimSpace(line))
 	if word == "n" || word == "no" {

@@ -29,13 +29,14 @@ func undoCommand(streams Streams) *cobra.Command {
 				if err != nil {
 					return err
 				}
+				trace, traceErr := db.Span(span.TraceID)
 				conversation, err := db.Conversation(span.ConversationID)
-				if err != nil {
+				if err := errors.Join(traceErr, err); err != nil {
 					return err
 				}
 				engine := core.New(core.Options{Store: db, Home: home})
 				defer engine.Close()
-				return undo(streams, engine, conversation, span.TraceID, named)
+				return undo(streams, engine, conversation, trace, named)
 			})
 		},
 	}
@@ -65,8 +66,8 @@ func latestChangeHere(db *store.Store) (core.Span, error) {
 	return span, err
 }
 
-func undo(streams Streams, engine *core.Engine, conversation core.Conversation, traceID string, named []string) error {
-	changed, err := engine.Changes(traceID)
+func undo(streams Streams, engine *core.Engine, conversation core.Conversation, trace core.Span, named []string) error {
+	changed, err := engine.Changes(trace.ID)
 	if err != nil {
 		return err
 	}
@@ -74,7 +75,7 @@ func undo(streams Streams, engine *core.Engine, conversation core.Conversation, 
 	if len(named) > 0 {
 		picked, err = pickNamed(conversation.Project, changed, named)
 	} else {
-		picked, err = pickSafe(streams, conversation.Project, traceID, changed)
+		picked, err = pickSafe(streams, conversation.Project, trace.ID, changed)
 	}
 	if err != nil {
 		return err
@@ -82,12 +83,16 @@ func undo(streams Streams, engine *core.Engine, conversation core.Conversation, 
 	if len(picked) == 0 {
 		return errors.New("nothing was undone. " + format.UndoLimits)
 	}
-	result, err := engine.Undo(conversation, picked)
+	result, err := engine.Undo(conversation, trace, picked)
 	if err != nil {
 		return err
 	}
 	if result.Answer != "" {
-		defer streams.say("To take this back: muster undo %s", result.TraceID)
+		what := fmt.Sprintf("Undid %q", trace.Title)
+		if trace.Name == core.UndoName {
+			what = "That trace was an undo, so its files are changed again. For an earlier turn, give its id"
+		}
+		defer streams.say("%s. To take this back: muster undo %s", what, result.TraceID)
 	}
 	return report(streams, result, false)
 }

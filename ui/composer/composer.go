@@ -65,17 +65,26 @@ func New(actions Actions) *Composer {
 	c.send, c.stop = look.NewPrimaryButton("Send", actions.Send), look.NewButton("■ Stop", actions.Stop)
 	c.meter = look.NewSurface(0, c.drawMeter)
 	c.buttons = look.Row(c.agent, c.model, c.mode, layout.NewSpacer(), c.send, c.stop)
-	c.Container = look.Arrange(func(box look.Box) {
-		look.Place(c.frame, box)
-		look.Place(c.Input, box.Inset(4, 0).Row(4, box.H-buttonRow-4))
-		look.Place(c.buttons, box.Inset(12, 0).Row(box.H-buttonRow, look.ButtonHeight))
-		left, right := c.mode.Position().X+c.mode.Size().Width+12, box.W-12-c.stop.MinSize().Width
-		look.Place(c.meter, look.Box{X: left + look.Gap, Y: box.H - buttonRow, W: max(right-left-2*look.Gap, 0), H: look.ButtonHeight})
-	}, nil, c.frame, c.Input, c.buttons, c.meter)
+	c.Container = look.Arrange(c.place, nil, c.frame, c.Input, c.buttons, c.meter)
 	return c
 }
 
 const buttonRow = look.ButtonHeight + 10
+
+func (c *Composer) place(box look.Box) {
+	look.Place(c.frame, box)
+	look.Place(c.Input, box.Inset(4, 0).Row(4, box.H-buttonRow-4))
+	row := box.Inset(12, 0).Row(box.H-buttonRow, look.ButtonHeight)
+	// A long model name gives way to the other buttons, and the meter takes what is left.
+	const pickerPadding, longestName = 40, 220
+	free := row.W - c.agent.MinSize().Width - c.mode.MinSize().Width - c.stop.MinSize().Width - 4*look.Gap
+	name := cmp.Or(strings.TrimSuffix(c.state.Model, ":latest"), "No model")
+	c.model.SetLabel(look.Small.FitEnd(name, min(free-pickerPadding, longestName)))
+	look.Place(c.buttons, row)
+	look.Relayout(c.buttons)
+	row.W -= c.stop.MinSize().Width + look.Gap
+	look.Place(c.meter, row.From(min(c.mode.Position().X+c.mode.Size().Width+look.Gap, row.W)))
+}
 
 // Height grows with the text, up to a point.
 func (c *Composer) Height(width float32) float32 {
@@ -93,11 +102,9 @@ func (c *Composer) Height(width float32) float32 {
 func (c *Composer) Set(state State) {
 	c.state = state
 	c.agent.SetLabel(state.Agent)
-	c.model.SetLabel(cmp.Or(strings.TrimSuffix(state.Model, ":latest"), "No model"))
 	c.mode.SetLabel(modeNames[state.Mode][0])
 	look.SetVisible(c.send, !state.Running)
 	look.SetVisible(c.stop, state.Running)
-	look.Relayout(c.buttons)
 	look.Relayout(c.Container)
 	c.meter.Refresh()
 }

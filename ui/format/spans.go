@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"strconv"
 	"strings"
+	"time"
 
 	"muster/core"
 	"muster/core/permit"
@@ -86,6 +87,10 @@ func Context(fill core.Fill) string {
 	}
 	return fmt.Sprintf("context %d%% of %s", (100*fill.Tokens+int64(fill.Window)/2)/int64(fill.Window), size)
 }
+
+// ReadingTime is how long a new approval ignores answers. One that comes sooner, such as the second
+// half of a double click, was not meant for it.
+const ReadingTime = 300 * time.Millisecond
 
 // Request says what an approval is for: a verb, and the path or host if there is one.
 func Request(approval core.Approval) (verb, subject string) {

@@ -47,8 +47,6 @@ func NewPicker(items func() []*fyne.MenuItem) *Button {
 
 // SetLabel changes the text, and with it the width.
 func (b *Button) SetLabel(label string) {
-	const maxLabelWidth = 220
-	label = Small.Fit(label, maxLabelWidth)
 	if label == b.label {
 		return
 	}

@@ -129,8 +129,11 @@ func (t *Tree) drawRow(p *look.Painter, index int, box look.Box) {
 	}
 	box.W -= tokensWidth
 	elapsed := map[core.Phase]string{core.Asking: "waiting", core.Queued: "queued"}[r.Phase]
-	if elapsed == "" {
-		elapsed = format.Duration(r.Duration())
+	if worked := r.Duration(); elapsed == "" {
+		if r.Kind == core.ToolSpan { // how long the user took is not the tool's time
+			worked -= r.Waited
+		}
+		elapsed = format.Duration(worked)
 	}
 	p.TextRight(box, elapsed, look.Note)
 	box.W -= timeWidth

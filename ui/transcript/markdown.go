@@ -174,9 +174,9 @@ func (m markdown) styled(node ast.Node, span Span) []Span {
 	case *ast.CodeSpan:
 		span.Face, span.Chip = look.Face{Size: span.Size - 1, Mono: true}, true
 	case *ast.Emphasis:
-		// In a coding chat __init__ is a name far more often than it is bold.
-		if start := node.Pos(); start >= 0 && node.Level == 2 && m.source[start] == '_' {
-			return m.unstyled(node, span, "__")
+		// In a coding chat, __init__ is a name and 2*3*4 a product.
+		if start := max(node.Pos(), 0); node.Level == 2 && m.source[start] == '_' || start > 0 && util.IsAlphaNumeric(m.source[start-1]) {
+			return m.unstyled(node, span, strings.Repeat(string(m.source[start]), node.Level))
 		}
 		span.Bold, span.Italic = span.Bold || node.Level == 2, span.Italic || node.Level == 1
 	case *gfm.Strikethrough:

@@ -59,6 +59,12 @@ func (v *View) Load(items []Item, fromEnd bool) {
 	v.Update(items)
 }
 
+// Replace is Update for items that may all have changed, whatever their revisions say.
+func (v *View) Replace(items []Item) {
+	clear(v.pages)
+	v.Update(items)
+}
+
 // Update replaces the content with a later state of itself.
 func (v *View) Update(items []Item) {
 	v.items = items

@@ -47,18 +47,18 @@ func onScreen(v *View) (texts []string) {
 func TestAModelsTextIsNotAltered(t *testing.T) {
 	v, _ := newView(t)
 	for source, want := range map[string]string{
-		"snake_case_name, List<T>, __init__.py and 2 * 3 * 4": "",
-		"<div>\n<b>raw</b>\n</div>":                           "",
-		"~/a and ~/b, about ~5 or ~6, x~y~z":                  "",
-		"one\ntwo\n\nthree":                                   "",
-		strings.Repeat("很長的一句話，", 20):                         "",
-		strings.Repeat("x", 500):                              "",
-		`\*not\* &amp; **bold** ` + "`a\\*b&amp;`":            `*not* & bold a\*b&amp;`,
-		"```go\n\tif a {  // **x**\n\n\t}\n```":               "\tif a {  // **x**\n\n\t}",
-		"3. a\n   - b\n4. c":                                  "3. a\n• b\n4. c",
-		"[safe](http://evil.test) ![alt](http://x.test/i)":    "safe (http://evil.test) alt (http://x.test/i)",
-		"| a | b |\n|-|-|\n| 1 | `2` |":                       "a\tb\n1\t2",
-		"rm \u202egnp.x \x1b[2K":                              `rm \u202egnp.x \x1b[2K`,
+		"snake_case_name, List<T>, __init__.py and 2 * 3 * 4 or 2*3*4 or a**2+b**2": "",
+		"<div>\n<b>raw</b>\n</div>":                        "",
+		"~/a and ~/b, about ~5 or ~6, x~y~z":               "",
+		"one\ntwo\n\nthree":                                "",
+		strings.Repeat("很長的一句話，", 20):                      "",
+		strings.Repeat("x", 500):                           "",
+		`\*not\* &amp; **bold** ` + "`a\\*b&amp;`":         `*not* & bold a\*b&amp;`,
+		"```go\n\tif a {  // **x**\n\n\t}\n```":            "\tif a {  // **x**\n\n\t}",
+		"3. a\n   - b\n4. c":                               "3. a\n• b\n4. c",
+		"[safe](http://evil.test) ![alt](http://x.test/i)": "safe (http://evil.test) alt (http://x.test/i)",
+		"| a | b |\n|-|-|\n| 1 | `2` |":                    "a\tb\n1\t2",
+		"rm \u202egnp.x \x1b[2K":                           `rm \u202egnp.x \x1b[2K`,
 	} {
 		if want == "" {
 			want = source

@@ -1,7 +1,9 @@
 package files
 
 import (
+	"bytes"
 	"context"
+	"fmt"
 	"io/fs"
 	"maps"
 	"os"
@@ -80,37 +82,61 @@ func (w *Watch) Changes(ctx context.Context) []Change {
 	listing, _ := w.git(ctx, "ls-files", "-z", "--cached", "--others", "--exclude-standard") // the command may have removed the repository
 	names := slices.AppendSeq(strings.Split(string(listing), "\x00"), maps.Keys(w.before))
 	slices.Sort(names)
+	names = slices.DeleteFunc(slices.Compact(names), func(name string) bool { return !w.mayHaveChanged(name) })
+	blobs := w.readBlobs(ctx, names)
 	var changes []Change
-	for _, name := range slices.Compact(names) {
-		if change, changed := w.change(ctx, name); changed {
+	for _, name := range names {
+		old, existed := w.before[name]
+		change := Change{Path: w.path(name), Before: old.state, DuringCommand: true}
+		if blob, read := blobs[old.blob]; read {
+			change.Before = w.checkedOut(ctx, name, old, blob)
+		}
+		var err error
+		if change.After, err = Load(change.Path); err == nil && change.Before.Exists == existed && !change.Before.Equal(change.After) {
 			changes = append(changes, change)
 		}
 	}
 	return changes
 }
 
-func (w *Watch) change(ctx context.Context, name string) (Change, bool) {
+func (w *Watch) mayHaveChanged(name string) bool {
 	path := w.path(name)
 	old, existed := w.before[name]
 	if info, err := os.Lstat(path); err == nil {
 		ours, wasWritten := written.Load(path)
-		switch {
-		case existed && unchanged(old.info, info), wasWritten && unchanged(ours.(fs.FileInfo), info):
-			return Change{}, false
-		case !existed && w.wasIgnored(name):
-			return Change{}, false
+		if existed && unchanged(old.info, info) || wasWritten && unchanged(ours.(fs.FileInfo), info) || !existed && w.wasIgnored(name) {
+			return false
 		}
 	}
-	after, err := Load(path)
-	if err != nil || w.hides(path) {
-		return Change{}, false
+	return !w.hides(path)
+}
+
+// readBlobs returns the files' blobs by id, from one process: a formatter can change thousands.
+func (w *Watch) readBlobs(ctx context.Context, names []string) map[string][]byte {
+	var ids strings.Builder
+	room := int64(maxWatchedBytes)
+	for _, name := range names {
+		if old := w.before[name]; old.blob != "" && old.info.Mode().IsRegular() && old.info.Size() <= min(room, MaxBytes) {
+			ids.WriteString(old.blob + "\n")
+			room -= old.info.Size()
+		}
 	}
-	before := old.state
-	if old.blob != "" && old.info.Mode().IsRegular() && old.info.Size() <= MaxBytes {
-		before = w.checkedOut(ctx, name, old)
+	blobs := map[string][]byte{}
+	if ids.Len() == 0 {
+		return blobs
 	}
-	change := Change{Path: path, Before: before, After: after, DuringCommand: true}
-	return change, before.Exists == existed && !before.Equal(after)
+	command := w.command(ctx, "cat-file", "--batch")
+	command.Stdin = strings.NewReader(ids.String())
+	rest, _ := command.Output() // what it could not read is not covered
+	for len(rest) > 0 {
+		var header []byte
+		header, rest, _ = bytes.Cut(rest, []byte("\n"))
+		id, size := "", 0
+		if _, err := fmt.Sscanf(string(header), "%s blob %d", &id, &size); err == nil && size < len(rest) {
+			blobs[id], rest = rest[:size], rest[size+1:]
+		}
+	}
+	return blobs
 }
 
 // wasIgnored tells a new file from one that git lists only now, because the ignore rules changed.
@@ -123,13 +149,16 @@ func (w *Watch) wasIgnored(name string) bool {
 
 // checkedOut rebuilds a file from its blob. Filters and line-ending settings can make the two
 // differ, so the size says which form the file had.
-func (w *Watch) checkedOut(ctx context.Context, name string, old watched) State {
-	content, err := w.git(ctx, "cat-file", "blob", old.blob)
-	if int64(len(content)) != old.info.Size() {
-		prefix, _ := w.git(ctx, "rev-parse", "--show-prefix") // a wrong one fails the check below
-		content, err = w.git(ctx, "cat-file", "--filters", "--path="+strings.TrimSuffix(string(prefix), "\n")+name, old.blob)
+func (w *Watch) checkedOut(ctx context.Context, name string, old watched, blob []byte) State {
+	content, size := blob, int(old.info.Size())
+	if len(content) != size {
+		content = bytes.ReplaceAll(blob, []byte("\n"), []byte("\r\n"))
 	}
-	if err != nil || int64(len(content)) != old.info.Size() {
+	if len(content) != size { // a failure of either command fails the check below
+		prefix, _ := w.git(ctx, "rev-parse", "--show-prefix")
+		content, _ = w.git(ctx, "cat-file", "--filters", "--path="+strings.TrimSuffix(string(prefix), "\n")+name, old.blob)
+	}
+	if len(content) != size {
 		return State{}
 	}
 	return State{Exists: true, Content: content, Mode: old.info.Mode().Perm()}
@@ -138,11 +167,15 @@ func (w *Watch) checkedOut(ctx context.Context, name string, old watched) State 
 func (w *Watch) path(name string) string { return filepath.Join(w.project, filepath.FromSlash(name)) }
 
 func (w *Watch) git(ctx context.Context, args ...string) ([]byte, error) {
+	return w.command(ctx, args...).Output()
+}
+
+func (w *Watch) command(ctx context.Context, args ...string) *exec.Cmd {
 	argv := w.confine(append([]string{"git", "--no-optional-locks", "-c", "core.fsmonitor=false"}, args...))
 	command := exec.CommandContext(ctx, argv[0], argv[1:]...)
 	command.Dir = w.project
 	proc.Isolate(command)
-	return command.Output()
+	return command
 }
 
 func unchanged(a, b fs.FileInfo) bool {
