@@ -3,7 +3,7 @@ TAGS := sqlite_fts5,migrated_fynedo,no_animations
 TOOLS := $(HOME)/.local/share/muster/tools
 export PATH := $(PATH):$(TOOLS)/ollama/bin:$(TOOLS)/lint/bin
 
-.PHONY: run build test lint small-model
+.PHONY: run build test lint small-model eval
 
 run: build
 	@.make/setup.sh ollama
@@ -14,7 +14,7 @@ build:
 	go build -tags $(TAGS) -o bin/muster .
 
 test:
-	@.make/setup.sh build test ollama
+	@.make/setup.sh build test languages ollama
 	go test -race -tags $(TAGS) -timeout 30m ./...
 
 lint:
@@ -27,3 +27,7 @@ lint:
 small-model:
 	@.make/setup.sh ollama download
 	@.make/small-model.sh
+
+eval: build
+	@.make/setup.sh ollama languages
+	go run -tags $(TAGS) ./core/eval -model "$(MODEL)" $(ARGS)

@@ -1,5 +1,5 @@
 #!/usr/bin/env bash
-# Installs what is missing for each named need: build, test, download, ollama, lint.
+# Installs what is missing for each named need: build, test, languages, download, ollama, lint.
 set -euo pipefail
 
 tools="$HOME/.local/share/muster/tools"
@@ -56,15 +56,24 @@ need_build() {
 need_test() {
 	[ "$(uname)" = Linux ] || return 0 # the window and sandbox tests are built on Linux only
 	local program
-	for program in Xvfb xdotool xclip tesseract bwrap git npm ps; do
+	for program in Xvfb xdotool xclip tesseract bwrap ps; do
 		if ! has "$program"; then
 			install_packages \
-				"xvfb xdotool xclip libgl1-mesa-dri tesseract-ocr tesseract-ocr-eng bubblewrap git procps $(has npm || echo npm)" \
-				"xorg-x11-server-Xvfb xdotool xclip mesa-dri-drivers tesseract bubblewrap git procps-ng npm" \
-				"xorg-server-xvfb xdotool xclip mesa tesseract tesseract-data-eng bubblewrap git procps-ng npm"
+				"xvfb xdotool xclip libgl1-mesa-dri tesseract-ocr tesseract-ocr-eng bubblewrap procps" \
+				"xorg-x11-server-Xvfb xdotool xclip mesa-dri-drivers tesseract bubblewrap procps-ng" \
+				"xorg-server-xvfb xdotool xclip mesa tesseract tesseract-data-eng bubblewrap procps-ng"
 			return
 		fi
 	done
+}
+
+# What the evaluation's projects are written in. Tests run their judges.
+need_languages() {
+	local missing=()
+	has git || missing+=(git)
+	has python3 || missing+=(python3)
+	has npm || missing+=(npm)
+	[ ${#missing[@]} = 0 ] || install_packages "${missing[*]}" "${missing[*]}" "${missing[*]/python3/python}"
 }
 
 need_download() {
