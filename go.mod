@@ -11,6 +11,7 @@ require (
 	github.com/charlievieth/fastwalk v1.0.14
 	github.com/goccy/go-yaml v1.19.2
 	github.com/gofrs/flock v0.13.2
+	github.com/google/jsonschema-go v0.4.3
 	github.com/google/uuid v1.6.0
 	github.com/mattn/go-sqlite3 v1.14.55
 	github.com/ollama/ollama v0.40.4

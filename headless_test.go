@@ -124,6 +124,33 @@ func TestFlagsWinOverTrustedSettingsWhichWinOverTheUsers(t *testing.T) {
 	u.expect(args("costs --since 2000-01-01 --until", today), 0, "total", "$0.00")
 }
 
+func TestATeamFromTheCommandLine(t *testing.T) {
+	model := New(Script{
+		"Refund": {Use(Call("handoff", "agent", "billing", "reason", "money")), Use(Task("auditor", "Audit")), Say("Refunded."), Say("Welcome.")},
+		"Audit":  {Say(`{"ok": true}`)},
+		"Greet":  {Say("Hi.")},
+		"Shout":  {Say(""), Say(""), Say(""), Say(""), Say("HI.")},
+	})
+	u := newUser(t, model.Serve(t))
+	u.write("muster/agents/desk.md", "---\nhandoffs: [billing]\n---\nYou greet.")
+	u.write("shop-api/.claude/agents/billing.md", "---\ntools: Task\n---\nYou bill.")
+	u.write("shop-api/.claude/agents/broken.md", "---\nmode: x\n---\nx")
+	u.write("shop-api/sub_agents.json", `{"agents": {"auditor": {"system_prompt": "You audit.", "output_schema": {"required": ["ok"]}}}}`)
+	conversation := decode[run](u, 0, args("run --agent desk Refund")...).ConversationID
+	u.expect(args("run --continue", conversation, "Thanks"), 0, "Welcome.", "broken.md: mode must be")
+	check.Contains(t, model.Requests("Refund")[3].System, "You bill.")
+	check.Equal(t, "the report", model.Results("Refund")[1], `{"ok":true}`)
+
+	const step = "[[step]]\nid = %q\nagent = \"explorer\"\nprompt = %q\n"
+	u.write("shop-api/.muster/workflows/loud.toml", fmt.Sprintf(step+step, "greet", "Greet {{input}}", "shout", "Shout {{greet}}"))
+	u.write("shop-api/.muster/workflows/circle.toml", fmt.Sprintf(step, "a", "{{a}}"))
+	u.expect(args("run --workflow circle x"), 2, "a → a")
+	failed := decode[run](u, 1, args("run --workflow loud Bo")...)
+	check.Equal(t, "status", failed.Status, "incomplete")
+	check.Equal(t, "resumed", u.expect(args("run --continue", failed.ConversationID), 0).stdout, "HI.\n")
+	check.Equal(t, "trace", decode[span](u, 0, "trace").shape(), "workflow[greet shout[explorer#3[gen]]]")
+}
+
 func TestUndoFromTheCommandLine(t *testing.T) {
 	u := newUser(t, New(Script{"Raise": {Use(
 		Call("edit_file", "path", "cart/tax.go", "old_text", "0.19", "new_text", "0.21"), Call("write_file", "path", "NOTES", "content", "raised"),

@@ -3,10 +3,15 @@ package assets
 
 import "embed"
 
-// Agents holds the built-in agent definitions, under agents/.
+// Team holds the built-in agents and workflows, a folder for each.
 //
-//go:embed agents/*.md
-var Agents embed.FS
+//go:embed agents/*.md workflows/*.toml
+var Team embed.FS
+
+// NewAgent is the definition that the editor starts from.
+//
+//go:embed prompts/new-agent.md
+var NewAgent string
 
 // SubagentRules ends the system prompt of every subagent.
 //

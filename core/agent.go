@@ -1,11 +1,7 @@
 package core
 
 import (
-	"cmp"
 	"context"
-	"crypto/sha256"
-	"encoding/hex"
-	"encoding/json"
 	"fmt"
 	"runtime"
 	"slices"
@@ -15,164 +11,151 @@ import (
 	"muster/assets"
 	"muster/core/config"
 	"muster/core/llm"
+	"muster/core/permit"
+	"muster/core/schema"
 	"muster/core/tools"
 )
 
-const (
-	maxBadReplies = 2
-	maxOutput     = 16384
+const maxOutput = 16384
 
-	badCallNote = "Your reply was empty, or its tool call was malformed. Answer in text, or call one of these with valid JSON arguments: "
-	cutOffNote  = "Your reply was cut off at the length limit, and nothing ran. Think less, and write large files in several smaller edits."
-	loopNote    = "You are repeating the same calls and getting the same results. Do something different, or answer with what you have."
-	wrapUpNote  = "You cannot call tools any more. Write your report now: what you found, what you changed, and what is left."
-)
-
-// agent is one run of a role. The same loop serves the user's agent and every subagent.
+// agent is one run of a role.
 type agent struct {
-	turn     *turn
-	role     config.Agent
-	name     string
-	parent   *agent
+	turn *turn
+	role config.Agent
+	name string
+	placement
 	sampling config.Sampling
 	span     *liveSpan
 	thread   *thread
+	inbox    *inbox
+	deadline deadline
 
 	provider, modelName string
 	server              server
 	seat                *llm.Seat
 	workspace           tools.Workspace
+	pathRules           [][]permit.PathRule
 
 	// Set by connect.
 	options llm.Options
 	thinks  bool
 	price   *config.Price
 	tools   []tools.Tool
+	schema  *schema.Schema
 	prompt  Prompt
 
 	// lastStep is the span of the latest generation, which notes to the model are filed under.
 	lastStep string
-	mu       sync.Mutex
-	changed  []string
+	// successor is the agent that this one has handed the conversation to.
+	successor *config.Agent
+	// ran and changed are its calls and files, for the report of one that does not finish.
+	ran     []string
+	mu      sync.Mutex
+	changed []string
 }
 
-func (t *turn) newAgent(role config.Agent, name string, sampling config.Sampling, span *liveSpan, history *thread) *agent {
-	a := &agent{turn: t, role: role, name: name, sampling: sampling, span: span, thread: history}
-	a.provider, a.modelName = t.settings.SplitModel(sampling.Model)
+// placement is what stands above an agent. It is empty for the one that talks to the user.
+type placement struct {
+	// parent is nil where no running agent waits for this one.
+	parent *agent
+	names  []string
+	roles  []config.Agent
+}
+
+func (t *turn) newAgent(role config.Agent, place placement, sampling config.Sampling, span *liveSpan, history *thread) *agent {
+	a := &agent{
+		turn: t, role: role, name: role.Name, placement: place, sampling: t.settings.SamplingOf(role, sampling),
+		span: span, thread: history, inbox: &inbox{under: span},
+	}
+	if a.mode() == config.Subagent {
+		a.name = span.name()
+	}
+	a.provider, a.modelName = t.settings.SplitModel(a.sampling.Model)
 	a.server = t.engine.servers.get(t.settings.Providers[a.provider])
 	a.seat = a.server.queue.Seat(t.conversation.ID, a.modelName)
-	a.workspace = tools.Workspace{
-		Project: t.conversation.Project, Policy: t.policy, KeyVariables: t.settings.KeyVariables(), Seen: &tools.Seen{},
+	a.workspace = tools.Workspace{Project: t.conversation.Project, Policy: a.policy, KeyVariables: t.settings.KeyVariables(), Seen: &tools.Seen{}}
+	// Those above it count too, or an agent could have a subagent read what it may not.
+	a.pathRules = t.policy().PathRules
+	for _, role := range a.lineage() {
+		a.pathRules = append(slices.Clip(a.pathRules), permit.NewPathRules(t.conversation.Project, role.Permissions.Paths))
 	}
-	span.update(func(s *Span) { s.Provider, s.Model, s.MaxSteps = a.provider, a.modelName, role.MaxSteps })
+	span.update(func(s *Span) { s.Provider, s.Model, s.MaxSteps = a.provider, a.modelName, role.StepLimit(a.mode()) })
 	return a
 }
 
-// run asks the model and runs its calls until it answers in text.
-func (a *agent) run(ctx context.Context) (answer string, err error) {
-	defer a.seat.Leave()
-	if err := a.connect(ctx); err != nil {
-		return "", causeOr(ctx, err)
+func (a *agent) mode() config.AgentMode {
+	if len(a.names) == 0 {
+		return config.Primary
 	}
-	var repeats loopDetector
-	badReplies := 0
-	for step := 1; ; step++ {
-		if a.role.MaxSteps > 0 && step > a.role.MaxSteps {
-			return a.wrapUp(ctx, fmt.Sprintf("it used all its %d steps", a.role.MaxSteps))
-		}
-		reply, err := a.generate(ctx, a.prompt)
-		answer := strings.TrimSpace(reply.Text)
-		switch {
-		case err != nil:
-			return answer, err
-		case len(reply.Calls) > 0:
-			badReplies = 0
-			switch repeats.observe(reply.Calls, a.runCalls(ctx, reply.Calls)) {
-			case repeating:
-				a.note(loopNote)
-			case stuck:
-				report, _ := a.wrapUp(ctx, "") // the loop is the ending, whatever becomes of the report
-				return report, causeOr(ctx, ending{Limit, "it kept repeating the same calls with the same results. Put the task another way, or pick a stronger model"})
-			}
-		case answer != "" && !reply.Malformed:
-			return answer, cutOff(reply)
-		case badReplies == maxBadReplies:
-			return a.wrapUp(ctx, "its replies were empty or malformed")
-		case reply.CutOff:
-			badReplies++
-			a.note(cutOffNote)
-		default:
-			badReplies++
-			a.note(badCallNote + a.toolNames())
-		}
-	}
+	return config.Subagent
 }
 
-func cutOff(reply llm.Reply) error {
-	if reply.CutOff {
-		return ending{Incomplete, "the reply was cut off at the model's length limit"}
-	}
-	return nil
-}
+// chain names the agent after those that it works for, and lineage gives their roles.
+func (a *agent) chain() []string         { return append(slices.Clip(a.names), a.name) }
+func (a *agent) lineage() []config.Agent { return append(slices.Clip(a.roles), a.role) }
 
-func (a *agent) toolNames() string {
-	var names []string
-	for _, tool := range a.tools {
-		names = append(names, tool.Name)
-	}
-	return strings.Join(names, ", ")
+func (a *agent) policy() permit.Policy {
+	policy := a.turn.policy()
+	policy.PathRules = a.pathRules
+	return policy
 }
-
-// wrapUp takes one last step without tools, so that an agent which cannot go on still reports.
-func (a *agent) wrapUp(ctx context.Context, reason string) (string, error) {
-	a.note(wrapUpNote)
-	reply, err := a.generate(ctx, a.usePrompt(llm.Prompt{System: a.prompt.System}))
-	report := strings.TrimSpace(reply.Text)
-	if err == nil && (report == "" || reply.Malformed) {
-		return "", ending{Incomplete, reason + ", and its report is empty"}
-	}
-	return report, cmp.Or(err, cutOff(reply))
-}
-
-// note steers the model as user text: a second system message would change the cached prefix.
-func (a *agent) note(text string) { a.thread.add(a.lastStep, llm.Message{Role: llm.User, Text: text}) }
 
 // connect learns what the model can do, and fixes what every request of this agent begins with.
 func (a *agent) connect(ctx context.Context) error {
-	model, err := a.server.Describe(ctx, a.modelName)
+	model, err := retrying(ctx, func() (llm.Model, error) { return a.server.Describe(ctx, a.modelName) })
 	if err != nil {
 		return err
+	}
+	settings := a.turn.settings
+	local := settings.Providers[a.provider].IsLocal() && !model.Remote
+	// Only the server knows that a name which looks local stands for a cloud model.
+	if !local && a.role.Untrusted && a.role.Model == a.sampling.Model {
+		return fmt.Errorf("%s would send code off this machine to %s, and is not trusted. Save it under Agents, or run with --trust", a.role.File, a.role.Model)
 	}
 	a.options = llm.Options{Model: a.modelName, Temperature: a.sampling.Temperature, ToolsAsText: !model.Tools}
 	a.setWindow(model.Window)
 	if a.thinks = model.Thinks; a.thinks { // any other model refuses the request
 		a.options.Think = a.sampling.ThinkLevel()
 	}
-
-	settings := a.turn.settings
 	if price, set := settings.PriceOf(a.provider, a.modelName); set {
 		a.price = &price
-	} else if settings.Providers[a.provider].IsLocal() && !model.Remote {
+	} else if local {
 		a.price = &config.Price{}
 	}
 
-	prompt := llm.Prompt{System: a.role.Prompt}
-	if a.parent != nil {
-		prompt.System += "\n" + strings.TrimSpace(assets.SubagentRules)
-	}
-	prompt.System += fmt.Sprintf("\nProject folder: %s (%s). Paths are relative to it.", a.workspace.Project, runtime.GOOS)
-	offered := tools.BuiltIn()
-	if len(a.chain()) <= settings.Subagents.MaxDepth {
-		offered = append(offered, taskTool())
-	}
-	for _, tool := range offered {
-		if slices.Contains(a.role.Tools, tool.Name) {
-			a.tools = append(a.tools, tool)
-			prompt.Tools = append(prompt.Tools, tool.Spec())
-		}
+	a.tools = a.offeredTools()
+	prompt := llm.Prompt{System: a.systemPrompt()}
+	for _, tool := range a.tools {
+		prompt.Tools = append(prompt.Tools, tool.Spec())
 	}
 	a.prompt = a.usePrompt(prompt)
-	return nil
+	a.schema, err = schema.Compile(a.role.OutputSchema)
+	return err
+}
+
+func (a *agent) offeredTools() []tools.Tool {
+	offered := tools.BuiltIn()
+	// Nesting is bounded by withholding the tool.
+	if depth := max(len(a.names), len(a.roles)); depth < a.turn.settings.Subagents.MaxDepth {
+		offered = append(offered, taskTool(a.turn.team))
+	}
+	offered = slices.DeleteFunc(offered, func(tool tools.Tool) bool { return !a.role.HasTool(tool.Name, a.mode()) })
+	if handoff, has := a.handoff(); has {
+		offered = append(offered, handoff)
+	}
+	return offered
+}
+
+func (a *agent) systemPrompt() string {
+	prompt := a.role.Prompt
+	if a.mode() == config.Subagent {
+		prompt += "\n" + strings.TrimSpace(assets.SubagentRules)
+	}
+	prompt += fmt.Sprintf("\nProject folder: %s (%s). Paths are relative to it.", a.workspace.Project, runtime.GOOS)
+	if a.role.OutputSchema != nil {
+		prompt += "\nYour final reply must be only JSON that follows this schema: " + string(a.role.OutputSchema)
+	}
+	return prompt
 }
 
 func (a *agent) setWindow(window int) {
@@ -181,17 +164,7 @@ func (a *agent) setWindow(window int) {
 
 // usePrompt files a prompt under its hash.
 func (a *agent) usePrompt(prompt llm.Prompt) Prompt {
-	hash := sha256.New()
-	_ = json.NewEncoder(hash).Encode(prompt) // strings and valid schemas always encode
-	filed := Prompt{ConversationID: a.turn.conversation.ID, ID: hex.EncodeToString(hash.Sum(nil)[:16]), Prompt: prompt}
+	filed := Prompt{ConversationID: a.turn.conversation.ID, ID: hashOf(prompt), Prompt: prompt}
 	a.turn.engine.emit(filed)
 	return filed
-}
-
-// chain names the agent and those it works for, from the user's agent down.
-func (a *agent) chain() []string {
-	if a.parent == nil {
-		return []string{a.name}
-	}
-	return append(a.parent.chain(), a.name)
 }

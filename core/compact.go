@@ -12,9 +12,6 @@ import (
 	"muster/core/tools"
 )
 
-// CompactCommand, as a turn's prompt, has the history summarised now.
-const CompactCommand = "/compact"
-
 // Sizes in this file are unscaled estimates. The shares are of the room, which is what the window
 // has left after the reply, the system prompt, the tools and the task.
 const (
@@ -116,7 +113,7 @@ func (a *agent) compact(ctx context.Context, onDemand bool) (err error) {
 	}
 	h.view = next
 	span.update(func(s *Span) {
-		s.Context, s.Kept = a.fill(a.prompt.Prompt, next), &Kept{Ranges: next.ranges(), Next: len(h.messages)}
+		s.Context, s.Kept = a.fill(a.prompt.Prompt, next), &Kept{Thread: h.id, Ranges: next.ranges(), Next: len(h.messages)}
 		s.Title = fmt.Sprintf("%s, from %d to %d tokens", how, before.Tokens, s.Context.Tokens)
 	})
 	return nil
@@ -170,6 +167,7 @@ func (a *agent) summarise(ctx context.Context, span *liveSpan, old, masked view)
 	prompt := a.usePrompt(llm.Prompt{System: a.prompt.System})
 	request := view{h.addAside(span.id, llm.Message{Role: llm.User, Text: summaryRequest})}
 	options := a.options
+	options.Format = ""
 	options.MaxOutput = int(max(h.scaled(a.share(summaryShare)), minResultTokens))
 	if a.thinks { // thinking would use up the few tokens that it has
 		options.Think = "false"
@@ -182,7 +180,7 @@ func (a *agent) summarise(ctx context.Context, span *liveSpan, old, masked view)
 	}
 	for len(old) > 0 {
 		part := a.firstPart(span, old, fits-h.estimate(lead))
-		reply, err := a.retrying(ctx, func() (llm.Reply, error) {
+		reply, err := retrying(ctx, func() (llm.Reply, error) {
 			return a.attempt(ctx, exchange{under: span, options: options, prompt: prompt, view: slices.Concat(lead, part, request)})
 		})
 		text := strings.TrimSpace(reply.Text)

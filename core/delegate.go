@@ -8,23 +8,30 @@ import (
 	"strings"
 
 	"muster/core/config"
+	"muster/core/llm"
 	"muster/core/tools"
 )
 
 const (
-	taskName = "task"
 	// maxReportTokens keeps a report from undoing the point of a separate context.
 	maxReportTokens = 3000
+	// maxDescriptionTokens keeps definitions with pages of examples out of every request.
+	maxDescriptionTokens = 60
 )
 
-// taskTool has no Prepare, because starting an agent is the engine's own work: see [call.delegate].
-func taskTool() tools.Tool {
-	description := "Give a task to a subagent, which sees only your prompt and returns a report. Types:"
-	for _, role := range config.Agents(config.Subagent) {
-		description += "\n" + role.Name + ": " + role.Description
+// describeAgents lists agents for a tool's description.
+func describeAgents(agents []config.Agent) (list string) {
+	for _, agent := range agents {
+		list += "\n" + agent.Name + ": " + tools.Head(strings.Join(strings.Fields(agent.Description), " "), maxDescriptionTokens)
 	}
+	return list
+}
+
+// taskTool has no Prepare, because starting an agent is the engine's own work: see [call.delegate].
+func taskTool(team config.Team) tools.Tool {
 	return tools.Tool{
-		Name: taskName, Description: description, Concurrent: true,
+		Name: config.TaskTool, Concurrent: true,
+		Description: "Give a task to a subagent, which sees only your prompt and returns a report. Types:" + describeAgents(team.Of(config.Subagent)),
 		Params: []tools.Param{
 			{Name: "subagent_type", Type: tools.String, Aliases: []string{"agent", "agent_type", "subagent", "type"}},
 			{Name: "prompt", Type: tools.String, Aliases: []string{"task", "instructions", "message"}},
@@ -35,39 +42,77 @@ func taskTool() tools.Tool {
 
 // delegate sets up a subagent. It runs in call order, so children are numbered and queued that way.
 func (c *call) delegate(ctx context.Context, args tools.Args) (tools.Action, error) {
-	parent, t := c.agent, c.agent.turn
-	role, err := config.FindAgent(config.Subagent, args.String("subagent_type"))
+	parent, prompt := c.agent, args.String("prompt")
+	role, err := parent.turn.team.Find(config.Subagent, args.String("subagent_type"))
 	if err != nil {
 		return tools.Action{}, err
 	}
-	prompt := args.String("prompt")
 	if strings.TrimSpace(prompt) == "" {
 		return tools.Action{}, errors.New("prompt is empty. Say what the subagent should do")
 	}
+	title := cmp.Or(headline(args.String("description")), headline(prompt))
+	child, run, err := parent.turn.spawn(ctx, c.span, parent, parent.sampling, job{role: role, prompt: prompt, title: title})
+	if err != nil {
+		return tools.Action{}, fmt.Errorf("%w. Do the rest yourself", err)
+	}
+	parent.seat.Leave() // a waiting parent must not hold the slot that its children need
+	return tools.Action{Title: title, Run: func(context.Context, tools.Gate) (string, error) {
+		report, err := run()
+		return child.handOver(report, err, parent.workspace.Budget), err
+	}}, nil
+}
+
+// job is the work for one subagent.
+type job struct {
+	role          config.Agent
+	prompt, title string
+	// key identifies a workflow's job from one run to the next.
+	key string
+}
+
+// spawn opens a subagent's span and puts it in line. The caller must call run, which ends the span.
+// parent is nil for a workflow's step.
+func (t *turn) spawn(ctx context.Context, under *liveSpan, parent *agent, inherited config.Sampling, j job) (child *agent, run func() (string, error), err error) {
 	number, err := t.countSubagent()
 	if err != nil {
-		return tools.Action{}, err
+		return nil, nil, err
 	}
-	name := fmt.Sprintf("%s#%d", role.Name, number)
-	title := cmp.Or(headline(args.String("description")), headline(prompt))
-	span := c.span.child(Span{Kind: AgentSpan, Name: name, Agent: role.Name, Detail: Detail{Title: title, Phase: Queued}})
+	place := placement{parent: parent, names: []string{under.name()}}
+	if parent != nil {
+		place.names, place.roles = parent.chain(), parent.lineage()
+	}
+	span := under.child(Span{Kind: AgentSpan, Name: fmt.Sprintf("%s#%d", j.role.Name, number), Agent: j.role.Name, Detail: Detail{Title: j.title, Job: j.key}})
 	history := t.newThread(span.id)
-	history.assign(span.id, prompt)
+	history.assign(span.id, j.prompt)
+	child, run = t.startSubagent(ctx, span, j.role, place, inherited, history)
+	return child, run, nil
+}
 
+func (t *turn) startSubagent(ctx context.Context, span *liveSpan, role config.Agent, place placement, inherited config.Sampling, history *thread) (*agent, func() (string, error)) {
 	sampling := t.settings.Subagents.Sampling
-	sampling.Model = cmp.Or(sampling.Model, parent.sampling.Model)
-	sampling.Think = cmp.Or(sampling.Think, parent.sampling.Think)
-	child := t.newAgent(role, name, sampling, span, history)
-	child.parent = parent
+	sampling.Model, sampling.Think = cmp.Or(sampling.Model, inherited.Model), cmp.Or(sampling.Think, inherited.Think)
+	child := t.newAgent(role, place, sampling, span, history)
+	var above []string
+	for _, role := range place.roles {
+		above = append(above, role.Name)
+	}
+	span.update(func(s *Span) { s.Phase, s.Thread, s.Above = Queued, history.id, strings.Join(above, "/") })
 	child.seat.Join()
-	parent.seat.Leave() // a waiting parent must not hold the slot that its children need
-	ctx, release := t.engine.stoppable(ctx, span.id)
-	return tools.Action{Title: title, Run: func(context.Context, tools.Gate) (string, error) {
+	ctx, release := t.engine.control(ctx, span.id, child.inbox)
+	return child, func() (string, error) {
 		defer release()
 		report, err := child.run(ctx)
-		span.end(err)
-		return child.handOver(report, err)
-	}}, nil
+		child.inbox.close(history)
+		span.update(func(s *Span) {
+			if s.finish(err); s.Job != "" {
+				s.Report = report
+			}
+		})
+		if err != nil {
+			err = fmt.Errorf("%s did not finish: %w", child.name, err)
+		}
+		return report, err
+	}
 }
 
 // countSubagent returns the next subagent's number, or the limit that forbids it.
@@ -75,25 +120,62 @@ func (t *turn) countSubagent() (int, error) {
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	if limit := t.settings.Subagents.MaxTotal; t.subagents >= limit {
-		return 0, ending{Limit, fmt.Sprintf("this turn has used all its %d subagents. Do the rest yourself", limit)}
+		return 0, ending{Limit, fmt.Sprintf("this turn has used all its %d subagents", limit)}
 	}
 	t.subagents++
 	return t.subagentsBefore + t.subagents, nil
 }
 
-// handOver is all that the parent learns of a subagent's work.
-func (a *agent) handOver(report string, err error) (string, error) {
-	if bounded := tools.Head(report, min(a.parent.workspace.Budget, maxReportTokens)); bounded != report {
+// handOver is all that others learn of a subagent's work: its report, or what there is without one.
+func (a *agent) handOver(report string, err error, budget int64) string {
+	budget = min(budget, maxReportTokens)
+	if err != nil {
+		report = cmp.Or(report, a.thread.lastWords())
+	}
+	if bounded := tools.Head(report, budget); bounded != report {
 		report = fmt.Sprintf("%s\n[The report is cut off here; %d more bytes are in the trace.]", bounded, len(report)-len(bounded))
 	}
 	if err == nil {
-		return report, nil
+		return report
 	}
-	if report != "" {
-		report = "It had written: " + report
+	var partial []string
+	for _, part := range [][2]string{
+		{"It had written: ", report},
+		{"It had run: ", tools.Head(strings.Join(a.ran, "; "), budget/4)},
+		{"Files it changed: ", tools.Head(strings.Join(a.changed, ", "), budget/4)},
+	} {
+		if part[1] != "" {
+			partial = append(partial, part[0]+part[1])
+		}
 	}
-	if len(a.changed) > 0 {
-		report += "\nFiles it changed: " + tools.Head(strings.Join(a.changed, ", "), maxReportTokens/4)
+	return strings.Join(partial, "\n")
+}
+
+// resumeSubagent has an earlier subagent go on, in its own context, with or without a new message.
+// The conversation's agent is told what came of it.
+func (t *turn) resumeSubagent(ctx context.Context, earlier Span, prompt string, inherited config.Sampling) (string, error) {
+	role, err := t.team.Find(config.Subagent, earlier.Agent)
+	if err != nil {
+		return "", err
 	}
-	return strings.TrimSpace(report), fmt.Errorf("%s did not finish: %w", a.name, err)
+	stored, err := t.engine.options.Store.History(earlier.ConversationID, earlier.Thread)
+	if err != nil {
+		return "", err
+	}
+	place := placement{names: []string{"you"}}
+	for name := range strings.SplitSeq(earlier.Above, "/") { // their path rules still hold
+		if above, err := t.team.Find(config.Any, name); err == nil {
+			place.roles = append(place.roles, above)
+		}
+	}
+	span := t.root.child(Span{Kind: AgentSpan, Name: earlier.Name, Agent: role.Name, Detail: Detail{Title: cmp.Or(headline(prompt), earlier.Title)}})
+	history := t.newThread(earlier.Thread)
+	if history.resume(stored, span.id); prompt != "" {
+		history.assign(span.id, prompt)
+	}
+	child, run := t.startSubagent(ctx, span, role, place, inherited, history)
+	report, err := run()
+	outcome := describeResult(child.handOver(report, err, maxReportTokens/2), err)
+	t.thread.add(t.root.id, llm.Message{Role: llm.User, Text: fmt.Sprintf("[I had %s go on with: %s. It reports:]\n%s", earlier.Name, cmp.Or(headline(prompt), "its task"), outcome)})
+	return report, err
 }

@@ -5,7 +5,6 @@
 package core
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"os"
@@ -41,8 +40,8 @@ type Engine struct {
 	mailboxes  []*Mailbox
 
 	mu         sync.Mutex
-	turns      map[string]*turn // by conversation
-	stops      map[string]context.CancelCauseFunc
+	turns      map[string]*turn    // by conversation
+	controls   map[string]controls // by span
 	workplaces map[string]*workplace
 }
 
@@ -51,7 +50,7 @@ func New(options Options) *Engine {
 	e := &Engine{
 		options:    options,
 		turns:      map[string]*turn{},
-		stops:      map[string]context.CancelCauseFunc{},
+		controls:   map[string]controls{},
 		workplaces: map[string]*workplace{},
 	}
 	e.servers = servers{connect: options.Connect, home: options.Home}
@@ -83,18 +82,6 @@ func (e *Engine) publish(event Event) {
 	}
 }
 
-// Turn is a request to answer a prompt.
-type Turn struct {
-	// ConversationID is that of an earlier conversation, or new from NewID.
-	ConversationID string
-	Project        string
-	// Prompt may be empty in a conversation whose last turn should be taken up again.
-	// It may be [CompactCommand].
-	Prompt   string
-	Agent    string
-	Settings config.Settings
-}
-
 // Result is how a turn ended.
 type Result struct {
 	ConversationID string `json:"conversation_id"`
@@ -111,7 +98,10 @@ func (e *Engine) Start(request Turn) (<-chan Result, error) {
 	if err != nil {
 		return nil, err
 	}
-	role, err := config.FindAgent(config.Primary, cmp.Or(request.Agent, config.DefaultAgent))
+	o, err := request.understand()
+	if err == nil {
+		err = o.takeUpLast(e.options.Store)
+	}
 	if err != nil {
 		return nil, err
 	}
@@ -120,29 +110,27 @@ func (e *Engine) Start(request Turn) (<-chan Result, error) {
 	}
 	conversation := Conversation{
 		ID: request.ConversationID, Project: project, Title: headline(request.Prompt),
-		Agent: role.Name, Model: request.Settings.Model, Mode: request.Settings.Approve,
+		Agent: o.role.Name, Model: request.Settings.Model, Mode: request.Settings.Approve,
 	}
-	t, err := e.begin(conversation, request.Settings, role.Name, cmp.Or(headline(request.Prompt), "Continue"))
+	t, err := e.begin(conversation, request.Settings, o.root())
 	if err != nil {
 		return nil, err
 	}
-	ctx, release := e.stoppable(e.ctx, t.root.id)
+	t.team = request.Team
+	ctx, release := e.control(e.ctx, t.root.id, t.inbox)
 	result := make(chan Result, 1)
 	e.running.Go(func() {
 		defer release()
-		result <- t.finish(t.answer(ctx, role, request.Prompt))
+		result <- t.finish(t.carryOut(ctx, o))
 	})
 	return result, nil
 }
 
 // begin opens a trace in a conversation. The caller must finish it.
-func (e *Engine) begin(conversation Conversation, settings config.Settings, name, title string) (*turn, error) {
+func (e *Engine) begin(conversation Conversation, settings config.Settings, root Span) (*turn, error) {
 	conversation.Updated = time.Now()
-	id := NewID()
-	root := Span{
-		ID: id, TraceID: id, ConversationID: conversation.ID, Kind: TraceSpan, Name: name, Agent: name,
-		Status: Running, Started: conversation.Updated, Detail: Detail{Title: title},
-	}
+	root.ID = NewID()
+	root.TraceID, root.ConversationID, root.Kind, root.Status, root.Started = root.ID, conversation.ID, TraceSpan, Running, conversation.Updated
 	history, err := e.options.Store.Begin(conversation, root)
 	if err != nil {
 		return nil, err
@@ -157,16 +145,22 @@ func (e *Engine) begin(conversation Conversation, settings config.Settings, name
 	return t, nil
 }
 
-// stoppable returns a context that Stop ends when it is given the span.
-func (e *Engine) stoppable(parent context.Context, spanID string) (ctx context.Context, release func()) {
+// controls are the user's hold on a running trace or subagent.
+type controls struct {
+	stop  context.CancelCauseFunc
+	inbox *inbox
+}
+
+// control lets Stop and Tell reach a span, until release is called.
+func (e *Engine) control(parent context.Context, spanID string, messages *inbox) (ctx context.Context, release func()) {
 	ctx, stop := context.WithCancelCause(parent)
 	e.mu.Lock()
 	defer e.mu.Unlock()
-	e.stops[spanID] = stop
+	e.controls[spanID] = controls{stop, messages}
 	return ctx, func() {
 		e.mu.Lock()
 		defer e.mu.Unlock()
-		delete(e.stops, spanID)
+		delete(e.controls, spanID)
 		stop(nil)
 	}
 }
@@ -175,9 +169,9 @@ func (e *Engine) stoppable(parent context.Context, spanID string) (ctx context.C
 func (e *Engine) Stop(spanID string) bool {
 	e.mu.Lock()
 	defer e.mu.Unlock()
-	stop, running := e.stops[spanID]
+	span, running := e.controls[spanID]
 	if running {
-		stop(errStopped)
+		span.stop(errStopped)
 	}
 	return running
 }

@@ -194,7 +194,7 @@ func TestStopKeepsWhatWasWrittenAndPairsEveryCall(t *testing.T) {
 	}})
 	ended := r.start("go")
 	r.await("text", func() bool { return r.named("scripted").Phase == core.Writing })
-	if _, err := r.Start(core.Turn{ConversationID: r.id, Project: r.project, Settings: r.settings}); !errors.Is(err, store.ErrBusy) {
+	if _, err := r.Start(core.Turn{ConversationID: r.id, Project: r.project, Prompt: "more", Settings: r.settings, Team: r.team}); !errors.Is(err, store.ErrBusy) {
 		t.Errorf("a second turn at once: %v", err)
 	}
 	r.Stop(r.trace().ID)

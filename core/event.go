@@ -9,8 +9,8 @@ import (
 	"muster/core/permit"
 )
 
-// Event is one of [Conversation], [Span], [Message], [Streamed], [Prompt], [Approval] and
-// [Settled]. A conversation or a span is sent whole each time that it changes.
+// Event is one of [Conversation], [Span], [Message], [Streamed], [Prompt], [HandedOff],
+// [Approval] and [Settled]. A conversation or a span is sent whole each time that it changes.
 type Event interface{ conversation() string }
 
 // ConversationOf returns the id of the conversation that an event belongs to.
@@ -35,6 +35,8 @@ type Message struct {
 	Position int
 	// SpanID is the span that the message came from.
 	SpanID string
+	// Task marks a prompt to work on, as against other words in the user's role.
+	Task bool
 	// Aside marks what a compaction made. It is sent only where a request or a [Kept] names it.
 	Aside bool
 	llm.Message
@@ -54,6 +56,9 @@ type Prompt struct {
 	llm.Prompt
 }
 
+// HandedOff says that another agent answers the user from now on.
+type HandedOff struct{ ConversationID, Agent string }
+
 // Settled says that an approval is no longer waiting.
 type Settled struct{ ConversationID, ApprovalID string }
 
@@ -62,6 +67,7 @@ func (s Span) conversation() string         { return s.ConversationID }
 func (m Message) conversation() string      { return m.ConversationID }
 func (s Streamed) conversation() string     { return s.ConversationID }
 func (p Prompt) conversation() string       { return p.ConversationID }
+func (h HandedOff) conversation() string    { return h.ConversationID }
 func (a Approval) conversation() string     { return a.ConversationID }
 func (s Settled) conversation() string      { return s.ConversationID }
 

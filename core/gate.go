@@ -9,6 +9,7 @@ import (
 	"sync"
 	"time"
 
+	"muster/core/config"
 	"muster/core/llm"
 	"muster/core/permit"
 	"muster/core/tools"
@@ -79,6 +80,7 @@ func (a *agent) admit(ctx context.Context, asked llm.Call, toolIndex int) *call 
 		title = headline(string(asked.Args))
 	}
 	c.span.update(func(s *Span) { s.Title = title })
+	a.ran = append(a.ran, asked.Name+" "+headline(title))
 	return c
 }
 
@@ -87,7 +89,7 @@ func (c *call) prepare(ctx context.Context, tool tools.Tool) (tools.Action, erro
 	switch {
 	case err != nil:
 		return tools.Action{}, err
-	case tool.Name == taskName:
+	case tool.Name == config.TaskTool:
 		return c.delegate(ctx, args)
 	}
 	return tool.Prepare(&c.agent.workspace, args)
@@ -127,7 +129,7 @@ func (c *call) run(ctx context.Context) (output string, err error) {
 
 func (c *call) preview() (diff string, err error) {
 	// A preview reads the file, and its errors quote it.
-	if c.action.Preview == nil || c.agent.turn.policy().Decide(c.action.Need).Verdict == permit.Deny {
+	if c.action.Preview == nil || c.agent.policy().Decide(c.action.Need).Verdict == permit.Deny {
 		return "", nil
 	}
 	diff, err = c.action.Preview()
@@ -138,15 +140,17 @@ func (c *call) preview() (diff string, err error) {
 // permit returns once the need is allowed, by the policy or by the user.
 func (c *call) permit(ctx context.Context, need permit.Need, diff string) (permit.Confinement, error) {
 	t := c.agent.turn
-	decide := func() permit.Decision { return t.policy().Decide(need) }
+	decide := func() permit.Decision { return c.agent.policy().Decide(need) }
 	decision := decide()
 	if decision.Verdict == permit.Ask {
 		c.agent.seat.Leave()
 		c.span.setPhase(Asking)
 		asked := time.Now()
-		decision = t.engine.approvals.ask(ctx, decide, Approval{
-			ConversationID: t.conversation.ID, Project: t.conversation.Project, SpanID: c.span.id, Chain: c.agent.chain(),
-			Tool: c.Name, Title: c.action.Title, Need: need, Diff: diff, Reason: decision.Reason, Offer: decision.Offer,
+		c.agent.waiting(func() {
+			decision = t.engine.approvals.ask(ctx, decide, Approval{
+				ConversationID: t.conversation.ID, Project: t.conversation.Project, SpanID: c.span.id, Chain: c.agent.chain(),
+				Tool: c.Name, Title: c.action.Title, Need: need, Diff: diff, Reason: decision.Reason, Offer: decision.Offer,
+			})
 		})
 		c.span.update(func(s *Span) { s.Phase, s.Waited = RunningTool, s.Waited+time.Since(asked) })
 	}

@@ -29,6 +29,7 @@ type exchange struct {
 // generate gets the model's next reply and adds it to the history, compacting that first if need be.
 func (a *agent) generate(ctx context.Context, prompt Prompt) (llm.Reply, error) {
 	h := a.thread
+	a.inbox.read(h)
 	for refits := 0; ; refits++ {
 		model, err := a.server.Describe(ctx, a.modelName)
 		if err != nil {
@@ -37,7 +38,7 @@ func (a *agent) generate(ctx context.Context, prompt Prompt) (llm.Reply, error) 
 		a.setWindow(model.Window)
 		var reply llm.Reply
 		if err = a.makeRoom(ctx); err == nil {
-			reply, err = a.retrying(ctx, func() (llm.Reply, error) {
+			reply, err = retrying(ctx, func() (llm.Reply, error) {
 				return a.attempt(ctx, exchange{under: a.span, options: a.options, prompt: prompt, view: h.view})
 			})
 		}
@@ -55,14 +56,14 @@ func (a *agent) generate(ctx context.Context, prompt Prompt) (llm.Reply, error) 
 }
 
 // retrying makes a request again, a bounded number of times, while it fails in a way that may pass.
-func (a *agent) retrying(ctx context.Context, request func() (llm.Reply, error)) (llm.Reply, error) {
+func retrying[T any](ctx context.Context, request func() (T, error)) (none T, _ error) {
 	for attempt := 1; ; attempt++ {
 		reply, err := request()
 		if _, transient := errors.AsType[llm.TransientError](err); !transient {
 			return reply, err
 		}
 		if attempt == maxAttempts {
-			return llm.Reply{}, fmt.Errorf("%w (tried %d times). Check the server's log, then try again", err, attempt)
+			return none, fmt.Errorf("%w (tried %d times). Check the server's log, then try again", err, attempt)
 		}
 		select {
 		case <-time.After(firstBackoff << (attempt - 1)):
@@ -113,7 +114,8 @@ func (a *agent) attempt(ctx context.Context, x exchange) (llm.Reply, error) {
 // startGeneration waits for a slot, counts the request against the limits, and opens its span.
 func (a *agent) startGeneration(ctx context.Context, x exchange) (*liveSpan, error) {
 	queued := time.Now()
-	err := a.seat.Take(ctx, func() { a.span.setPhase(Queued) })
+	var err error
+	a.waiting(func() { err = a.seat.Take(ctx, func() { a.span.setPhase(Queued) }) })
 	a.span.setPhase("")
 	if err == nil {
 		err = a.turn.budget.start()

@@ -36,6 +36,7 @@ type rig struct {
 	model    *llmtest.Model
 	project  string
 	settings config.Settings
+	team     config.Team
 	agent    string
 	mailbox  *core.Mailbox
 	// record and approvals are built from the events that await has taken in.
@@ -45,7 +46,7 @@ type rig struct {
 }
 
 func newRig(t *testing.T, mode permit.Mode, lines script) *rig {
-	r := &rig{T: t, model: llmtest.New(lines), settings: config.Defaults(), id: core.NewID()}
+	r := &rig{T: t, model: llmtest.New(lines), settings: config.Defaults(), team: config.BuiltIn(), id: core.NewID()}
 	r.project = check.Dir(t)
 	r.home = config.Home{ConfigDir: t.TempDir(), DataDir: t.TempDir()}
 	r.settings.Model, r.settings.Approve = llmtest.ModelName, mode
@@ -78,7 +79,7 @@ func (r *rig) read(name string) string    { return check.Read(r.project, name) }
 
 func (r *rig) start(prompt string) <-chan core.Result {
 	r.Helper()
-	ended, err := r.Start(core.Turn{ConversationID: r.id, Project: r.project, Prompt: prompt, Agent: r.agent, Settings: r.settings})
+	ended, err := r.Start(core.Turn{ConversationID: r.id, Project: r.project, Prompt: prompt, Agent: r.agent, Settings: r.settings, Team: r.team})
 	r.check(err)
 	return ended
 }

@@ -37,6 +37,8 @@ func (r *Record) Apply(event Event) {
 	switch event := event.(type) {
 	case Conversation:
 		r.Conversation = event
+	case HandedOff:
+		r.Agent = event.Agent
 	case Span:
 		changed = r.place(event)
 		added = event.Usage.plusTimes(changed.Usage, -1)
@@ -111,6 +113,16 @@ func (n *Node) Message(role llm.Role) llm.Message {
 	return llm.Message{}
 }
 
+// Task returns the prompt that a trace or a subagent was given, if it was given one.
+func (n *Node) Task() string {
+	for _, message := range n.Messages {
+		if message.Task {
+			return message.Text
+		}
+	}
+	return ""
+}
+
 // All yields the node and all below it, parents first.
 func (n *Node) All() iter.Seq[*Node] {
 	return func(yield func(*Node) bool) { n.walk(yield) }
@@ -153,7 +165,7 @@ func (n *Node) Subagent() *Node {
 func (n *Node) Busy() *Node {
 	busy := n
 	for _, child := range n.Children {
-		if child.Status == Running && busy.Phase != Asking {
+		if child.Status == Running && child.Kind != MessageSpan && busy.Phase != Asking {
 			busy = child
 		}
 	}

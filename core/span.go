@@ -2,6 +2,9 @@ package core
 
 import (
 	"context"
+	"crypto/sha256"
+	"encoding/hex"
+	"encoding/json"
 	"errors"
 	"sync"
 	"time"
@@ -16,13 +19,16 @@ type Kind string
 
 // A trace is one turn. Its agent's generations and tool calls lie directly below it, and a
 // task call holds an agent span with generations and tool calls of its own. A compaction holds
-// the generations that wrote its summary, if it needed one.
+// the generations that wrote its summary, if it needed one. A workflow's trace holds steps, and
+// each of those its agents. A message is one that the user sent to a running agent.
 const (
 	TraceSpan      Kind = "trace"
 	AgentSpan      Kind = "agent"
 	GenerationSpan Kind = "generation"
 	ToolSpan       Kind = "tool"
 	CompactionSpan Kind = "compaction"
+	StepSpan       Kind = "step"
+	MessageSpan    Kind = "message"
 )
 
 // Status says whether a span has ended, and how.
@@ -82,7 +88,17 @@ type Detail struct {
 	// Waited is the time spent queued before a generation, or on approval within a tool call.
 	Waited time.Duration `json:"waited,omitempty"`
 
+	// Workflow and Input are set on the trace of a workflow.
+	Workflow string `json:"workflow,omitempty"`
+	Input    string `json:"input,omitempty"`
+
 	MaxSteps int `json:"max_steps,omitempty"`
+	// Thread holds a subagent's history, and Above the roles that it works for, joined by slashes.
+	Thread string `json:"thread,omitempty"`
+	Above  string `json:"above,omitempty"`
+	// Job and Report let a workflow's next run skip a subagent that finished.
+	Job    string `json:"job,omitempty"`
+	Report string `json:"report,omitempty"`
 
 	Request       *Request      `json:"request,omitempty"`
 	FirstToken    time.Duration `json:"first_token,omitempty"`
@@ -121,6 +137,7 @@ type Fill struct {
 
 // Kept says what a model is sent after a compaction: these ranges, then all that follows from Next on.
 type Kept struct {
+	Thread string  `json:"thread"`
 	Ranges []Range `json:"ranges"`
 	Next   int     `json:"next"`
 }
@@ -138,6 +155,13 @@ func (s Span) Duration() time.Duration {
 
 // NewID returns an identifier that is unique across processes and sorts by time.
 func NewID() string { return uuid.Must(uuid.NewV7()).String() }
+
+// hashOf names a value by its content.
+func hashOf(value any) string {
+	hash := sha256.New()
+	_ = json.NewEncoder(hash).Encode(value) // the engine's types always encode
+	return hex.EncodeToString(hash.Sum(nil)[:16])
+}
 
 // ending is an error that gives a span another status than failed.
 type ending struct {
@@ -191,6 +215,12 @@ func (s *liveSpan) update(change func(*Span)) {
 	if change(&s.span); s.span != before {
 		s.emit(s.span)
 	}
+}
+
+func (s *liveSpan) name() string {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return s.span.Name
 }
 
 func (s *liveSpan) setPhase(phase Phase) { s.update(func(span *Span) { span.Phase = phase }) }

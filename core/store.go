@@ -10,6 +10,9 @@ type Store interface {
 	// Begin saves a conversation and the root span of its next trace, and returns its history.
 	// It fails if a turn is running there, in this process or another.
 	Begin(Conversation, Span) (History, error)
+	// History returns that of any thread of a conversation, and Record all of the conversation.
+	History(conversationID, thread string) (History, error)
+	Record(conversationID string) (*Record, error)
 	// Save queues an event without blocking. Flush returns once all queued ones are written.
 	Save(Event)
 	Flush() error
@@ -23,13 +26,11 @@ type Store interface {
 	AddGrant(Grant) error
 }
 
-// History is what a conversation's next turn starts from.
+// History is what a thread's next run starts from.
 type History struct {
 	// Conversation is as saved: an earlier one keeps its title.
 	Conversation Conversation
 	Messages     []Message
-	// Task is the position of the user's latest prompt.
-	Task int
 	// Kept is from the latest compaction, if any, and Scale from the latest reply.
 	Kept  *Kept
 	Scale float64

@@ -33,7 +33,7 @@ func (t *turn) newThread(id string) *thread {
 // resume takes up a stored history. A call that a crash left without a result gets one.
 func (h *thread) resume(history History, spanID string) {
 	kept := cmp.Or(history.Kept, &Kept{})
-	h.task, h.scale = history.Task, cmp.Or(history.Scale, 1)
+	h.scale = cmp.Or(history.Scale, 1)
 	for _, r := range kept.Ranges {
 		for position := r[0]; position < r[1]; position++ {
 			h.view = append(h.view, position)
@@ -43,6 +43,9 @@ func (h *thread) resume(history History, spanID string) {
 	for _, message := range history.Messages {
 		h.grow(message.Position + 1 + len(message.Calls) - len(h.messages))
 		h.messages[message.Position], h.sizes[message.Position], aside[message.Position] = message.Message, message.Estimate(), message.Aside
+		if message.Task {
+			h.task = message.Position
+		}
 	}
 	for position, message := range h.messages {
 		if position >= kept.Next && !aside[position] {
@@ -58,8 +61,8 @@ func (h *thread) resume(history History, spanID string) {
 
 // assign adds the prompt to work on.
 func (h *thread) assign(spanID, prompt string) {
-	h.task = len(h.messages)
-	h.add(spanID, llm.Message{Role: llm.User, Text: prompt})
+	h.task = h.reserve(1)
+	h.save(Message{Position: h.task, SpanID: spanID, Task: true, Message: llm.Message{Role: llm.User, Text: prompt}})
 }
 
 func (h *thread) add(spanID string, message llm.Message) { h.put(h.reserve(1), spanID, message) }
@@ -96,6 +99,16 @@ func (h *thread) save(m Message) {
 	m.ConversationID, m.Thread, m.Text = h.conversationID, h.id, strings.ToValidUTF8(m.Text, "\uFFFD") // as the model will get it
 	h.messages[m.Position], h.sizes[m.Position] = m.Message, m.Estimate()
 	h.emit(m)
+}
+
+// lastWords is the latest text that the model wrote since it got its task.
+func (h *thread) lastWords() string {
+	for _, position := range slices.Backward(h.view) {
+		if message := h.messages[position]; position > h.task && message.Role == llm.Assistant && message.Text != "" {
+			return message.Text
+		}
+	}
+	return ""
 }
 
 func (h *thread) messagesOf(v view) []llm.Message {

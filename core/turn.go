@@ -16,9 +16,13 @@ type turn struct {
 	engine       *Engine
 	conversation Conversation
 	settings     config.Settings
+	team         config.Team
 	root         *liveSpan
-	thread       *thread
-	budget       budget
+	inbox        *inbox
+	// handoffs is touched only by the agent that has the conversation.
+	handoffs int
+	thread   *thread
+	budget   budget
 
 	mu            sync.Mutex
 	currentPolicy permit.Policy
@@ -36,13 +40,13 @@ func newTurn(e *Engine, history History, settings config.Settings, root Span) *t
 		currentPolicy: permit.Policy{
 			Mode:         settings.Approve,
 			Project:      conversation.Project,
-			PathRules:    permit.NewPathRules(conversation.Project, settings.Permissions.Paths),
+			PathRules:    [][]permit.PathRule{permit.NewPathRules(conversation.Project, settings.Permissions.Paths)},
 			CommandRules: settings.Permissions.AllowCommands,
 			TempDir:      func() string { return e.tempDir(conversation.ID) },
 			HasSandbox:   permit.HasSandbox,
 		},
 	}
-	t.thread = t.newThread(conversation.ID)
+	t.thread, t.inbox = t.newThread(conversation.ID), &inbox{under: t.root}
 	for _, dir := range []string{e.options.Home.ConfigDir, e.options.Home.DataDir} {
 		if path, err := permit.Resolve("", dir); err == nil {
 			t.currentPolicy.OwnDirs = append(t.currentPolicy.OwnDirs, path.Real)
@@ -64,31 +68,6 @@ func (t *turn) policy() permit.Policy {
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	return t.currentPolicy
-}
-
-// answer runs the agent that talks to the user.
-func (t *turn) answer(ctx context.Context, role config.Agent, prompt string) (string, error) {
-	// The prompt is saved before anything can fail, so that it is never lost.
-	compact := strings.EqualFold(strings.TrimSpace(prompt), CompactCommand)
-	if prompt != "" && !compact {
-		t.thread.assign(t.root.id, prompt)
-	}
-	sampling := t.settings.Sampling
-	if sampling.Model == "" {
-		models, err := t.engine.Models(ctx, t.settings)
-		if err != nil {
-			return "", causeOr(ctx, err)
-		}
-		if sampling.Model, err = ChooseModel(models); err != nil {
-			return "", err
-		}
-	}
-	main := t.newAgent(role, role.Name, sampling, t.root, t.thread)
-	main.workspace.Seen = &t.engine.workplace(t.conversation.ID).seen
-	if compact {
-		return "", main.compactOnDemand(ctx)
-	}
-	return main.run(ctx)
 }
 
 // finish ends the trace. Views hear of that only once it is saved, so they may then read the store.

@@ -112,7 +112,7 @@ func (e *Engine) Undo(conversation Conversation, trace Span, picked []ChangedFil
 	if trace.Name == UndoName {
 		name, note = RedoName, "[I restored the changes that I had taken back, to: %s]"
 	}
-	t, err := e.begin(conversation, config.Defaults(), name, headline(strings.Join(names, ", ")))
+	t, err := e.begin(conversation, config.Defaults(), Span{Name: name, Detail: Detail{Title: headline(strings.Join(names, ", "))}})
 	if err != nil {
 		return Result{}, err
 	}

@@ -26,30 +26,38 @@ func (s *Store) Begin(conversation core.Conversation, root core.Span) (history c
 		if err = errors.Join(err, saveConversation(tx, conversation), saveSpan(tx, root, &name)); err != nil {
 			return err
 		}
-		history, err = loadHistory(tx, conversation.ID)
+		history, err = loadHistory(tx, conversation.ID, conversation.ID)
 		return err
 	})
 	return history, err
 }
 
-func loadHistory(tx *sql.Tx, id string) (history core.History, err error) {
+// History returns what a thread's next run starts from.
+func (s *Store) History(conversationID, thread string) (history core.History, err error) {
+	err = transact(s.reads, func(tx *sql.Tx) error {
+		history, err = loadHistory(tx, conversationID, thread)
+		return err
+	})
+	return history, err
+}
+
+func loadHistory(tx *sql.Tx, id, thread string) (history core.History, err error) {
 	var kept []byte
-	// The spans of the user's own agent are those right below a trace.
 	err = tx.QueryRow(`
-		WITH own AS (SELECT number, kind, detail FROM spans WHERE conversation_id = ?1 AND parent_id = trace_id AND status = 'done')
+		WITH done AS (SELECT number, kind, detail FROM spans WHERE conversation_id = ?1 AND status = 'done')
 		SELECT
-			(SELECT count(*) FROM spans WHERE conversation_id = ?1 AND kind = 'agent'),
-			(SELECT coalesce(max(position), 0) FROM messages m JOIN spans s ON s.id = m.span_id
-				WHERE thread = ?1 AND role = 'user' AND kind = 'trace' AND name NOT IN (?2, ?3)),
-			coalesce((SELECT detail -> 'kept' FROM own WHERE kind = 'compaction' ORDER BY number DESC LIMIT 1), 'null'),
-			coalesce((SELECT detail ->> '$.context.scale' FROM own WHERE kind = 'generation' ORDER BY number DESC LIMIT 1), 0)`,
-		id, core.UndoName, core.RedoName).Scan(&history.Subagents, &history.Task, &kept, &history.Scale)
+			(SELECT count(DISTINCT name) FROM spans WHERE conversation_id = ?1 AND kind = 'agent'),
+			coalesce((SELECT detail -> 'kept' FROM done
+				WHERE kind = 'compaction' AND detail ->> '$.kept.thread' = ?2 ORDER BY number DESC LIMIT 1), 'null'),
+			coalesce((SELECT detail ->> '$.context.scale' FROM done
+				WHERE kind = 'generation' AND detail ->> '$.request.thread' = ?2 ORDER BY number DESC LIMIT 1), 0)`,
+		id, thread).Scan(&history.Subagents, &kept, &history.Scale)
 	if err != nil {
 		return history, err
 	}
 	var conversationErr error
 	history.Conversation, conversationErr = loadConversation(tx, id)
-	history.Messages, err = loadThread(tx, id)
+	history.Messages, err = loadThread(tx, thread)
 	return history, errors.Join(conversationErr, err, json.Unmarshal(kept, &history.Kept))
 }
 

@@ -1,6 +1,7 @@
 package store
 
 import (
+	"crypto/sha256"
 	"database/sql"
 
 	"muster/core"
@@ -24,4 +25,18 @@ func (s *Store) AddGrant(g core.Grant) error {
 func (s *Store) RevokeGrant(g core.Grant) error {
 	_, err := s.writes.Exec(`DELETE FROM grants WHERE (project, conversation_id, kind, value) = (?, ?, ?, ?)`, g.Project, g.ConversationID, g.Kind, g.Value)
 	return err
+}
+
+// Trust vouches for exactly this content of a project's file.
+func (s *Store) Trust(file string, content []byte) error {
+	hash := sha256.Sum256(content)
+	_, err := s.writes.Exec(`INSERT OR REPLACE INTO trusted VALUES (?, ?)`, file, hash[:])
+	return err
+}
+
+// IsTrusted is false also when that cannot be found out.
+func (s *Store) IsTrusted(file string, content []byte) (trusted bool) {
+	hash := sha256.Sum256(content)
+	err := s.reads.QueryRow(`SELECT hash = ? FROM trusted WHERE file = ?`, hash[:], file).Scan(&trusted)
+	return trusted && err == nil
 }

@@ -98,6 +98,8 @@ func saveBatch(tx *sql.Tx, events []core.Event) error {
 				_, err = tx.Exec(`UPDATE spans SET streamed_text = streamed_text || ?, streamed_thinking = streamed_thinking || ? WHERE id = ?`,
 					event.Text, event.Thinking, event.SpanID)
 			}
+		case core.HandedOff:
+			_, err = tx.Exec(`UPDATE conversations SET agent = ? WHERE id = ?`, event.Agent, event.ConversationID)
 		case core.Prompt:
 			_, err = tx.Exec(`INSERT OR IGNORE INTO prompts (id, content) VALUES (?, ?)`, event.ID, asJSON(event.Prompt))
 		}
@@ -143,9 +145,9 @@ func saveMessage(tx *sql.Tx, m core.Message) error {
 		calls = new(asJSON(m.Calls))
 	}
 	_, err := tx.Exec(`
-		INSERT INTO messages (conversation_id, thread, position, span_id, role, text, thinking, calls, call_id, tool_name, aside)
-		VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)`,
-		m.ConversationID, m.Thread, m.Position, m.SpanID, m.Role, m.Text, m.Thinking, calls, m.CallID, m.ToolName, m.Aside)
+		INSERT INTO messages (conversation_id, thread, position, span_id, role, text, thinking, calls, call_id, tool_name, task, aside)
+		VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)`,
+		m.ConversationID, m.Thread, m.Position, m.SpanID, m.Role, m.Text, m.Thinking, calls, m.CallID, m.ToolName, m.Task, m.Aside)
 	if err == nil && m.Role == llm.Assistant {
 		_, err = tx.Exec(`UPDATE spans SET streamed_text = '', streamed_thinking = '' WHERE id = ?`, m.SpanID)
 	}

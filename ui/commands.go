@@ -1,15 +1,13 @@
 package ui
 
 import (
+	"cmp"
 	"errors"
-	"slices"
 	"strings"
 	"time"
 
 	"muster/core"
 	"muster/core/config"
-	"muster/store"
-	"muster/ui/changes"
 	"muster/ui/composer"
 	"muster/ui/look"
 )
@@ -41,8 +39,8 @@ func (w *Window) edited() {
 
 // preload has the model loaded by the time that the user has finished typing.
 func (w *Window) preload() {
-	model, settings := w.choices().Model, w.settings
-	if model == "" || w.composer.Input.Text == "" || w.settingsProblem != nil || time.Since(w.preloadedAt[model]) < preloadInterval {
+	model, settings := cmp.Or(w.fixedModel(), w.choices().Model), w.setup.settings
+	if model == "" || w.composer.Input.Text == "" || w.setup.problem != nil || time.Since(w.preloadedAt[model]) < preloadInterval {
 		return
 	}
 	w.preloadedAt[model] = time.Now()
@@ -76,11 +74,39 @@ func (w *Window) choose(choices composer.Choices) {
 	w.window.Canvas().Focus(w.composer.Input)
 }
 
+// addressee returns the subagent whose transcript is shown, which is then the one that messages go to.
+func (w *Window) addressee() *core.Node {
+	if focus := w.open.Node(w.focusID); w.screen == chatScreen && focus != nil && focus.Kind == core.AgentSpan {
+		return focus
+	}
+	return nil
+}
+
+// fixedModel is the model that the chosen agent's definition insists on, if any.
+func (w *Window) fixedModel() string {
+	role, _ := w.setup.team.Find(config.Primary, w.choices().Agent) // sending will report an unknown one
+	return w.setup.settings.ModelOf(role)
+}
+
+// send starts a turn, or gives a running agent a message for its next step.
 func (w *Window) send() {
-	if prompt := w.composer.Input.Text; strings.TrimSpace(prompt) != "" {
-		w.startTurn(prompt)
+	text, subagent := w.composer.Input.Text, w.addressee()
+	listener := cmp.Or(subagent, w.open.Running())
+	switch {
+	case strings.TrimSpace(text) == "":
+	case w.open.Running() == nil:
+		w.startTurn(text, subagent)
+	case (subagent != nil || !core.IsCommand(text)) && w.engine.Tell(listener.ID, strings.TrimRight(text, " \n")):
+		w.composer.Input.SetText("")
+		w.chat.View.Follow()
+	default:
+		w.report(errors.New("this cannot be sent until the turn has ended, and stays in the box. A running subagent takes messages on its own page"))
+		w.refresh()
 	}
 }
+
+// retry takes up a subagent again, or with "" the last turn.
+func (w *Window) retry(subagentID string) { w.startTurn("", w.open.Node(subagentID)) }
 
 // claim has events reach the open record from now on. It fails if a turn is running there.
 func (w *Window) claim() bool {
@@ -92,18 +118,21 @@ func (w *Window) claim() bool {
 }
 
 // startTurn leaves the prompt in the composer until the engine has taken it.
-func (w *Window) startTurn(prompt string) {
+func (w *Window) startTurn(prompt string, subagent *core.Node) {
 	if !w.claim() {
 		return
 	}
 	record, choices, owner := w.open, w.choices(), draftOwner(w.open)
 	turn := core.Turn{ConversationID: record.ID, Project: record.Project, Prompt: strings.TrimRight(prompt, " \n"), Agent: choices.Agent}
+	if subagent != nil {
+		turn.Subagent = new(subagent.Span)
+	}
 	w.background(func() (func(), error) {
-		settings, settingsProblem := config.Load(w.home.SettingsFile())
-		if settingsProblem != nil {
-			return func() { delete(w.running, record.ID); w.settingsProblem = settingsProblem }, nil //nolint:nilerr // it has a banner of its own
+		read := w.readSetup(turn.Project)
+		if read.problem != nil {
+			return func() { delete(w.running, turn.ConversationID); w.setup = read }, nil
 		}
-		turn.Settings = settings
+		turn.Settings, turn.Team = read.settings, read.team
 		turn.Settings.Model, turn.Settings.Approve = choices.Model, choices.Mode
 		_, err := w.engine.Start(turn)
 		if err != nil {
@@ -113,7 +142,8 @@ func (w *Window) startTurn(prompt string) {
 			err = w.db.Remember(draftKey(owner), "")
 		}
 		return func() {
-			if w.settings, w.settingsProblem = settings, nil; w.open == record {
+			if w.open == record {
+				w.setup = read
 				w.composer.Input.SetText(strings.TrimPrefix(w.composer.Input.Text, prompt))
 				w.chat.View.Follow()
 				w.back()
@@ -139,74 +169,4 @@ func (w *Window) stop(spanID string) {
 func (w *Window) answer(approvalID string, choice core.Choice, message string) {
 	w.background(func() (func(), error) { return nil, w.engine.Answer(approvalID, choice, message) })
 	w.window.Canvas().Focus(w.composer.Input)
-}
-
-// lastChange returns the open conversation's latest trace if it has ended and changed files.
-func (w *Window) lastChange() *core.Node {
-	for _, trace := range slices.Backward(w.open.Traces) {
-		if trace.Status == core.Running {
-			return nil
-		}
-		if trace.Changed > 0 {
-			return trace
-		}
-	}
-	return nil
-}
-
-// undoLast takes back the latest changes in one click, and shows them if some need a decision.
-func (w *Window) undoLast() {
-	trace := w.lastChange()
-	if trace == nil {
-		return
-	}
-	traceID, record := trace.ID, w.open
-	w.background(func() (func(), error) {
-		changed, err := w.engine.Changes(traceID)
-		sure := core.WithStanding(changed, core.Undoable)
-		return func() {
-			switch {
-			case w.open.ID != record.ID || err != nil:
-			case len(sure) == 0 || len(core.WithStanding(changed, core.ChangedByOthers)) > 0:
-				w.showChanges(traceID)
-			case len(sure) < len(changed):
-				w.undo(traceID, sure, func() { w.showChanges(traceID) })
-			default:
-				w.undo(traceID, sure, w.back)
-			}
-		}, err
-	})
-}
-
-func (w *Window) undo(traceID string, picked []core.ChangedFile, then func()) {
-	if !w.claim() {
-		w.report(store.ErrBusy)
-		w.refresh()
-		return
-	}
-	conversation, trace := w.open.Conversation, w.open.Node(traceID).Span
-	w.background(func() (func(), error) {
-		result, err := w.engine.Undo(conversation, trace, picked)
-		if err != nil {
-			return func() { delete(w.running, conversation.ID) }, err
-		}
-		if result.Problem != "" {
-			err = errors.New(result.Problem)
-		}
-		return then, err
-	})
-}
-
-func (w *Window) showChanges(traceID string) {
-	conversation := w.open.Conversation
-	undo := func(picked []core.ChangedFile) { w.undo(traceID, picked, func() { w.showChanges(traceID) }) }
-	w.background(func() (func(), error) {
-		changed, err := w.engine.Changes(traceID)
-		items := changes.Items(conversation.Project, changed, undo)
-		return func() {
-			if w.open.ID == conversation.ID && err == nil {
-				w.showSheet("Changes", traceID, items)
-			}
-		}, err
-	})
 }

@@ -33,7 +33,7 @@ func (w *Window) assemble() fyne.CanvasObject {
 	w.header = look.NewSurface(headerHeight, w.drawHeader)
 	w.undoButton = look.NewButton("", w.undoLast)
 	w.banner = transcript.New(w.pump.post)
-	w.middle = look.Arrange(w.placeMiddle, nil, w.header, w.undoButton, w.banner, w.picker.Container, w.chat.View, w.sheet, w.card.Container, w.composer.Container)
+	w.middle = look.Arrange(w.placeMiddle, nil, w.header, w.undoButton, w.banner, w.picker.Container, w.chat.View, w.sheet, w.editor.Container, w.card.Container, w.composer.Container)
 
 	backdrop := look.NewSurface(0, func(p *look.Painter) {
 		p.Fill(p.Bounds, look.Side, 0)
@@ -77,7 +77,7 @@ func (w *Window) placeMiddle(box look.Box) {
 	}
 	stack(w.composer.Container, w.composer.Height(column.W))
 	stack(w.card.Container, w.card.Height(column.W, bottom-top-60))
-	for _, body := range []fyne.CanvasObject{w.picker.Container, w.chat.View, w.sheet} {
+	for _, body := range []fyne.CanvasObject{w.picker.Container, w.chat.View, w.sheet, w.editor.Container} {
 		look.Place(body, box.Row(top, bottom-top))
 	}
 }
@@ -90,7 +90,8 @@ func (w *Window) refresh() {
 	look.SetVisible(w.picker.Container, w.screen == projectScreen)
 	look.SetVisible(w.chat.View, inProject && w.screen == chatScreen)
 	look.SetVisible(w.sheet, w.screen == sheetScreen)
-	look.SetVisible(w.composer.Container, inProject)
+	look.SetVisible(w.editor.Container, w.screen == editorScreen)
+	look.SetVisible(w.composer.Container, inProject && w.screen == chatScreen)
 	look.SetVisible(w.right, inProject)
 	look.SetVisible(w.card.Container, len(w.approvals) > 0)
 	look.SetVisible(w.undoButton, inProject && !w.isAside() && lastChange != nil)
@@ -101,7 +102,7 @@ func (w *Window) refresh() {
 	w.refreshBanner()
 	w.refreshSidebar()
 	w.refreshCard()
-	w.composer.Set(composer.State{Choices: w.choices(), Models: w.models, Running: running, Context: w.fill()})
+	w.composer.Set(w.composerState(running))
 	w.subagents.Set(w.open, w.focusID)
 	w.tree.Set(w.open, w.focusID)
 	for _, container := range []*fyne.Container{w.root, w.middle, w.right} {
@@ -112,13 +113,24 @@ func (w *Window) refresh() {
 	w.pump.ticking.Store(running || len(w.running) > 0)
 }
 
-func (w *Window) fill() core.Fill {
+func (w *Window) composerState(running bool) composer.State {
+	state := composer.State{Choices: w.choices(), Team: w.setup.team, Models: w.models, FixedModel: w.fixedModel(), Running: running}
 	for _, trace := range slices.Backward(w.open.Traces) {
-		if fill := trace.Fill(); fill.Window > 0 {
-			return fill
+		if state.Context = trace.Fill(); state.Context.Window > 0 {
+			break
 		}
 	}
-	return core.Fill{}
+	switch subagent := w.addressee(); {
+	case subagent != nil && subagent.Status == core.Running:
+		state.Hint, state.Context = "Message "+subagent.Name+", which reads it at its next step", subagent.Fill()
+	case subagent != nil:
+		state.Hint, state.Context = "Continue "+subagent.Name+", in its own context", subagent.Fill()
+	case running:
+		state.Hint = "Add a message for the agent's next step"
+	default:
+		state.Hint = "Message Muster, or /review, /workflow, /compact"
+	}
+	return state
 }
 
 // isAside is true while something other than the chat is shown, with a way back to it.
@@ -141,7 +153,7 @@ func (w *Window) drawHeader(p *look.Painter) {
 	title, total := cmp.Or(w.open.Title, "New chat"), w.open.Total()
 	switch focus := w.open.Node(w.focusID); {
 	case w.screen != chatScreen:
-		title, total = map[screen]string{sheetScreen: w.sheetTitle}[w.screen], core.Usage{}
+		title, total = map[screen]string{sheetScreen: w.sheetTitle, editorScreen: "Definition"}[w.screen], core.Usage{}
 	case focus != nil:
 		title, total = format.Join(format.Label(focus.Span), focus.Title), focus.Total
 	}
@@ -152,8 +164,8 @@ func (w *Window) drawHeader(p *look.Painter) {
 }
 
 func (w *Window) refreshBanner() {
-	problem := cmp.Or(w.problem, w.settingsProblem, w.serverProblem)
-	if problem == nil && !w.checkingServer && w.choices().Model == "" {
+	problem := cmp.Or(w.problem, w.setup.problem, w.serverProblem)
+	if problem == nil && w.modelsListed && w.choices().Model == "" {
 		_, problem = core.ChooseModel(w.models)
 	}
 	look.SetVisible(w.banner, problem != nil)
@@ -161,14 +173,14 @@ func (w *Window) refreshBanner() {
 		return
 	}
 	w.bannerText = problem.Error()
-	action := transcript.Span{Text: "Check again", Style: look.Body.Strong().In(look.Accent), OnTap: w.checkServer}
+	action := transcript.Link{Label: "Check again", OnTap: w.reread}
 	if errors.Is(problem, w.problem) {
-		action.Text, action.OnTap = "Dismiss", func() { w.problem = nil; w.refresh() }
+		action.Label, action.OnTap = "Dismiss", func() { w.problem = nil; w.refresh() }
 	}
 	w.banner.Load([]transcript.Item{{Key: "problem", Build: func(p *transcript.Page) {
 		p.Space(12)
 		p.Panel(look.Card, look.Red, func() {
-			p.Text(transcript.Span{Text: format.Sentence(problem.Error()) + ".  ", Style: look.Body}, action)
+			p.Text(transcript.Span{Text: format.Sentence(problem.Error()) + ".  ", Style: look.Body}, action.Span())
 		})
 	}}}, false)
 }
@@ -176,13 +188,14 @@ func (w *Window) refreshBanner() {
 func (w *Window) refreshSidebar() {
 	state := sidebar.State{
 		Project: w.project, Conversations: w.conversations, OpenID: w.open.ID, Marks: map[string]look.Mark{},
-		Server: "Ollama ready", ServerColor: look.Green,
+		AgentsNeedALook: len(w.setup.team.Problems)+len(w.setup.team.Waiting) > 0,
+		Server:          "Ollama ready", ServerColor: look.Green,
 	}
 	switch {
-	case w.checkingServer && len(w.models) == 0:
-		state.Server, state.ServerColor = "Reaching Ollama…", look.Amber
-	case w.settingsProblem != nil:
+	case w.setup.problem != nil:
 		state.Server, state.ServerColor = "Check the settings", look.Red
+	case !w.modelsListed:
+		state.Server, state.ServerColor = "Reaching Ollama…", look.Amber
 	case w.serverProblem != nil:
 		state.Server, state.ServerColor = "Ollama is down", look.Red
 	}

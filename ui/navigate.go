@@ -1,7 +1,6 @@
 package ui
 
 import (
-	"context"
 	"errors"
 	"time"
 
@@ -14,9 +13,7 @@ import (
 
 const (
 	recentProjects = 12
-	// serverTimeout is long enough for Muster to start Ollama.
-	serverTimeout = 40 * time.Second
-	modelKey      = "model"
+	modelKey       = "model"
 )
 
 func openKey(project string) string { return "open:" + project }
@@ -27,9 +24,9 @@ func (w *Window) start(project string) {
 	w.background(func() (func(), error) {
 		model, modelErr := w.db.Recall(modelKey)
 		recent, err := w.db.RecentProjects(1)
-		settings, _ := config.Load(w.home.SettingsFile()) // checkServer reports a fault in them
+		read := w.readSetup("")
 		return func() {
-			if w.settings = settings; settings.Model == "" {
+			if w.setup = read; read.settings.Model == "" {
 				w.preferred.Model = model
 			}
 			switch {
@@ -42,36 +39,12 @@ func (w *Window) start(project string) {
 			}
 		}, errors.Join(modelErr, err)
 	})
-	w.checkServer()
-}
-
-// checkServer reads the settings again and lists the models, which starts Ollama if need be.
-func (w *Window) checkServer() {
-	if w.checkingServer {
-		return
-	}
-	w.checkingServer = true
-	w.refresh()
-	w.pump.running.Go(func() { // not in the queue, which must not wait for a network
-		settings, settingsProblem := config.Load(w.home.SettingsFile())
-		if settingsProblem != nil { // they may name another server than the default
-			w.pump.post(func() { w.settingsProblem, w.checkingServer = settingsProblem, false; w.refresh() })
-			return
-		}
-		ctx, cancel := context.WithTimeout(w.pump.ctx, serverTimeout)
-		defer cancel()
-		models, err := w.engine.Models(ctx, settings)
-		w.pump.post(func() {
-			w.settings, w.settingsProblem = settings, nil
-			w.models, w.serverProblem, w.checkingServer = models, err, false
-			w.refresh()
-		})
-	})
+	w.reread()
 }
 
 // catchUp takes in what changed while the user was in another window.
 func (w *Window) catchUp() {
-	w.checkServer()
+	w.reread()
 	w.reload()
 }
 
@@ -127,10 +100,11 @@ func (w *Window) openProject(path string) {
 		last, err := w.db.Recall(openKey(project))
 		return func() {
 			if project != w.project {
-				w.preferred.Mode = "" // trust in one project says nothing about another
+				w.preferred.Mode, w.preferred.Agent = "", "" // what suits one project says nothing about another
 			}
 			w.problem, w.project, w.conversations = nil, project, conversations
 			w.picker.Path.SetText("")
+			w.reread()
 			if last == "" {
 				w.newChat()
 			} else {
@@ -190,6 +164,7 @@ func (w *Window) back() {
 func (w *Window) focusOn(spanID string) {
 	w.screen, w.focusID = chatScreen, spanID
 	w.refresh()
+	w.window.Canvas().Focus(w.composer.Input)
 }
 
 // showSheet keeps the scroll position when it is given the subject that is on screen.
@@ -203,7 +178,7 @@ func (w *Window) showSheet(title, subject string, items []transcript.Item) {
 }
 
 func (w *Window) showGrants() {
-	conversation, rules := w.open.Conversation, w.settings.Permissions
+	conversation, rules := w.open.Conversation, w.setup.settings.Permissions
 	revoke := func(grant core.Grant) {
 		w.background(func() (func(), error) { return w.showGrants, w.db.RevokeGrant(grant) })
 	}

@@ -11,6 +11,7 @@ import (
 	"muster/core/config"
 	"muster/core/llm"
 	"muster/store"
+	"muster/ui/agents"
 	"muster/ui/chat"
 	"muster/ui/composer"
 	"muster/ui/projects"
@@ -28,6 +29,7 @@ const (
 	projectScreen
 	// sheetScreen is a page over the chat, such as a turn's changes.
 	sheetScreen
+	editorScreen
 )
 
 // Window holds what is on screen, and connects the panels to the engine and the store.
@@ -38,11 +40,13 @@ type Window struct {
 	home   config.Home
 	pump   *pump
 
-	settings config.Settings
-	models   []llm.Model
-	// Each of these is shown in the banner, the first that is set. They clear when their cause does.
-	problem, settingsProblem, serverProblem error
-	checkingServer                          bool
+	setup  setup
+	models []llm.Model
+	// modelRequests numbers the listings, so that only the latest counts.
+	modelRequests int
+	modelsListed  bool
+	// The banner shows the first problem that is set: this one, the setup's, the server's.
+	problem, serverProblem error
 
 	project       string
 	conversations []core.Conversation
@@ -67,6 +71,7 @@ type Window struct {
 	picker    *projects.Picker
 	chat      *chat.Chat
 	sheet     *transcript.View
+	editor    *agents.Editor
 	card      *chat.ApprovalCard
 	composer  *composer.Composer
 	subagents *subagents.Panel
@@ -77,18 +82,21 @@ type Window struct {
 func newWindow(window fyne.Window, engine *core.Engine, db *store.Store, home config.Home, post func(func())) *Window {
 	w := &Window{
 		window: window, engine: engine, db: db, home: home,
-		settings: config.Defaults(), open: &core.Record{}, running: map[string]*core.Record{}, preloadedAt: map[string]time.Time{},
+		setup: setup{settings: config.Defaults(), team: config.BuiltIn()}, open: &core.Record{}, running: map[string]*core.Record{}, preloadedAt: map[string]time.Time{},
 	}
 	w.pump = startPump(engine.Subscribe(), post, w.apply)
 	w.sidebar = sidebar.New(sidebar.Actions{
-		PickProject: w.pickProject, NewChat: w.newChat, Open: w.openConversation, ShowGrants: w.showGrants, CheckServer: w.checkServer,
+		PickProject: w.pickProject, NewChat: w.newChat, Open: w.openConversation, ShowGrants: w.showGrants, ShowAgents: w.showAgents, CheckServer: w.reread,
 	})
 	w.picker = projects.New(window, w.openProject)
-	w.chat = chat.New(w.pump.post, chat.Actions{Open: w.focusOn, Retry: func() { w.startTurn("") }, Review: w.showChanges})
+	w.chat = chat.New(w.pump.post, chat.Actions{Open: w.focusOn, Retry: w.retry, Review: w.showChanges})
 	w.sheet = transcript.New(w.pump.post)
+	w.editor = agents.NewEditor(w.saveDefinition, w.closeEditor)
 	w.card = chat.NewApprovalCard(w.pump.post, w.answer)
-	w.composer = composer.New(composer.Actions{Send: w.send, Stop: w.stopTurn, Edited: w.edited, Choose: w.choose, RefreshModels: w.checkServer})
-	w.subagents = subagents.New(w.focusOn, w.stop)
+	w.composer = composer.New(composer.Actions{
+		Send: w.send, Stop: w.stopTurn, Edited: w.edited, Choose: w.choose, RefreshModels: w.reread, UseWorkflow: w.useWorkflow,
+	})
+	w.subagents = subagents.New(subagents.Actions{Open: w.focusOn, Stop: w.stop, Retry: w.retry})
 	w.tree = tracetree.New(w.focusOn)
 	window.SetPadded(false)
 	window.SetContent(w.assemble())
@@ -141,7 +149,7 @@ func (w *Window) apply(events []core.Event) {
 func (w *Window) turnEnded(trace core.Span) {
 	delete(w.running, trace.ConversationID)
 	if trace.Status == core.Failed || w.serverProblem != nil {
-		w.checkServer()
+		w.reread()
 	}
 }
 
@@ -150,8 +158,8 @@ func (w *Window) choices() composer.Choices {
 	automatic, _ := core.ChooseModel(w.models) // the banner says so if there is none
 	return composer.Choices{
 		Agent: cmp.Or(w.open.Agent, w.preferred.Agent, config.DefaultAgent),
-		Model: cmp.Or(w.open.Model, w.preferred.Model, w.settings.Model, automatic),
-		Mode:  cmp.Or(w.open.Mode, w.preferred.Mode, w.settings.Approve),
+		Model: cmp.Or(w.open.Model, w.preferred.Model, w.setup.settings.Model, automatic),
+		Mode:  cmp.Or(w.open.Mode, w.preferred.Mode, w.setup.settings.Approve),
 	}
 }
 

@@ -1,14 +1,11 @@
 package config
 
 import (
-	"fmt"
-	"io/fs"
-	"strings"
-	"sync"
+	"cmp"
+	"encoding/json"
+	"slices"
 
-	"github.com/goccy/go-yaml"
-
-	"muster/assets"
+	"muster/core/permit"
 )
 
 // DefaultAgent answers the user unless another is picked.
@@ -17,72 +14,96 @@ const DefaultAgent = "main"
 // AgentMode says who may give an agent work.
 type AgentMode string
 
-// A primary agent talks to the user; a subagent works for another agent.
+// A primary agent talks to the user, a subagent works for another agent or a workflow, and Any does both.
 const (
 	Primary  AgentMode = "primary"
 	Subagent AgentMode = "subagent"
+	Any      AgentMode = "all"
 )
 
-// Agent is a role: a prompt, and the tools that go with it.
+// Agent is a role: a prompt, with the tools and limits that go with it. The JSON names are
+// those of a definition.
 type Agent struct {
-	Name        string    `yaml:"name"`
-	Description string    `yaml:"description"`
-	Mode        AgentMode `yaml:"mode"`
-	Tools       []string  `yaml:"allowed_tools"`
-	// MaxSteps bounds the requests that offer tools; 0 leaves that to the turn's limits.
-	MaxSteps int    `yaml:"max_iterations"`
-	Prompt   string `yaml:"-"`
+	Name        string    `json:"name"`
+	Description string    `json:"description,omitempty"`
+	Mode        AgentMode `json:"mode,omitempty"`
+	Model       string    `json:"model,omitempty"`
+	Temperature *float64  `json:"temperature,omitempty"`
+	Think       any       `json:"think,omitempty"`
+	// Allowed is nil for all tools, and empty for none.
+	Allowed  Names `json:"allowed_tools,omitzero"`
+	Denied   Names `json:"denied_tools,omitempty"`
+	CanSpawn *bool `json:"can_spawn_subagent,omitempty"`
+	// MaxSteps bounds the requests that offer tools. Read it with StepLimit.
+	MaxSteps     int              `json:"max_iterations,omitempty"`
+	Permissions  AgentPermissions `json:"permissions,omitzero"`
+	Handoffs     Names            `json:"handoffs,omitempty"`
+	OutputSchema json.RawMessage  `json:"output_schema,omitempty"`
+	Prompt       string           `json:"system_prompt,omitempty"`
+
+	Source `json:"-"`
 }
 
-var agentAliases = map[string]string{"explore": "explorer"}
-
-// Agents returns the agents of one mode, ordered by name.
-func Agents(mode AgentMode) []Agent {
-	var agents []Agent
-	for _, agent := range builtInAgents() {
-		if agent.Mode == mode {
-			agents = append(agents, agent)
-		}
-	}
-	return agents
+// AgentPermissions narrow an agent and those that work for it.
+type AgentPermissions struct {
+	Paths  map[string]permit.Verdict `json:"paths,omitempty"`
+	Limits struct {
+		TimeoutSeconds float64 `json:"timeout_seconds,omitempty"`
+	} `json:"limits,omitzero"`
 }
 
-// FindAgent returns the named agent, or an error that lists the valid names.
-func FindAgent(mode AgentMode, name string) (Agent, error) {
-	wanted := strings.ToLower(strings.TrimSpace(name))
-	var names []string
-	for _, agent := range Agents(mode) {
-		if agent.Name == wanted || agent.Name == agentAliases[wanted] {
-			return agent, nil
-		}
-		names = append(names, agent.Name)
-	}
-	return Agent{}, fmt.Errorf("there is no %s agent %q. Use one of: %s", mode, name, strings.Join(names, ", "))
+// Source says where a definition comes from.
+type Source struct {
+	// File is empty for one that is built in.
+	File string
+	// Untrusted is set for a project's own file that the user has not vouched for.
+	Untrusted bool
 }
 
-var builtInAgents = sync.OnceValue(func() []Agent {
-	var agents []Agent
-	err := fs.WalkDir(assets.Agents, "agents", func(path string, entry fs.DirEntry, err error) error {
-		if err != nil || entry.IsDir() {
-			return err
-		}
-		definition, err := assets.Agents.ReadFile(path)
-		if err != nil {
-			return err
-		}
-		agent, err := parseAgent(string(definition))
-		agents = append(agents, agent)
-		return err
-	})
-	if err != nil {
-		panic(fmt.Sprintf("a built-in agent is broken: %v", err))
-	}
-	return agents
-})
+// TaskTool is the tool that starts a subagent.
+const TaskTool = "task"
 
-func parseAgent(definition string) (Agent, error) {
-	frontMatter, body, _ := strings.Cut(strings.TrimPrefix(definition, "---"), "\n---")
-	agent := Agent{Prompt: strings.TrimSpace(body)}
-	err := yaml.UnmarshalWithOptions([]byte(frontMatter), &agent, yaml.Strict())
-	return agent, err
+// Can reports whether the agent may be used in a mode.
+func (a Agent) Can(mode AgentMode) bool { return a.Mode == mode || a.Mode == Any || mode == Any }
+
+// HasTool reports whether the definition gives the agent a tool, when it runs in a mode.
+func (a Agent) HasTool(name string, mode AgentMode) bool {
+	switch {
+	case slices.Contains(a.Denied, name):
+		return false
+	case name == TaskTool && a.CanSpawn != nil:
+		return *a.CanSpawn
+	case name == TaskTool && mode == Subagent:
+		return false
+	}
+	return a.Allowed == nil || slices.Contains(a.Allowed, name)
+}
+
+// StepLimit is 0 for a primary agent that is bound by the turn's limits alone.
+func (a Agent) StepLimit(mode AgentMode) int {
+	const subagentSteps = 30
+	if mode == Subagent {
+		return cmp.Or(a.MaxSteps, subagentSteps)
+	}
+	return a.MaxSteps
+}
+
+// claudeModels are names in Claude Code's definitions. Unless the settings say otherwise they mean the parent's model.
+var claudeModels = []string{"inherit", "sonnet", "opus", "haiku"}
+
+// ModelOf returns the model that an agent insists on, or "".
+func (s Settings) ModelOf(agent Agent) string {
+	if alias := fold(agent.Model); s.ModelAliases[alias] != "" || slices.Contains(claudeModels, alias) {
+		return s.ModelAliases[alias]
+	}
+	return agent.Model
+}
+
+// SamplingOf lays an agent's own choices over those that it would otherwise get.
+func (s Settings) SamplingOf(agent Agent, otherwise Sampling) Sampling {
+	return Sampling{
+		Model:       cmp.Or(s.ModelOf(agent), otherwise.Model),
+		Temperature: *cmp.Or(agent.Temperature, &otherwise.Temperature),
+		Think:       cmp.Or(agent.Think, otherwise.Think),
+	}
 }

@@ -48,10 +48,8 @@ func (h Home) SettingsFile() string { return filepath.Join(h.ConfigDir, "config.
 // Database is the SQLite file.
 func (h Home) Database() string { return filepath.Join(h.DataDir, "muster.db") }
 
-// ProjectSettingsFile is a project's own config.toml, which applies only when it is trusted.
-func ProjectSettingsFile(project string) string {
-	return filepath.Join(project, ".muster", "config.toml")
-}
+// AgentsDir holds the user's own agents.
+func (h Home) AgentsDir() string { return filepath.Join(h.ConfigDir, "agents") }
 
 // ResolveProject returns a readable folder's real path, which is the project's identity.
 func ResolveProject(dir string) (string, error) {

@@ -1,7 +1,6 @@
 package config
 
 import (
-	"bytes"
 	"errors"
 	"fmt"
 	"io/fs"
@@ -27,34 +26,46 @@ func Load(files ...string) (Settings, error) {
 		if err != nil {
 			return Defaults(), fmt.Errorf("the settings cannot be read: %w", err)
 		}
-		if line, problem := settings.apply(content); problem != "" {
-			return Defaults(), fmt.Errorf("%s, line %d: %s. Correct it and try again; the file was left as it is", file, line, problem)
+		if err := settings.applyFile(file, content); err != nil {
+			return Defaults(), err
 		}
 	}
 	return settings, nil
 }
 
-func (s *Settings) apply(content []byte) (line int, problem string) {
-	content, _, err := transform.Bytes(unicode.BOMOverride(unicode.UTF8.NewDecoder()), content)
-	if err == nil {
-		// Strict, because a misspelt limit or deny rule must not be passed over.
-		err = toml.NewDecoder(bytes.NewReader(content)).DisallowUnknownFields().Decode(s)
+func (s *Settings) applyFile(file string, content []byte) error {
+	text := PlainText(content)
+	line, problem := decodeTOML(text, s)
+	if fault := s.validate(); problem == "" && fault != nil {
+		line, problem = lineOf([]byte(text), fault.key), fault.String()
 	}
+	if problem != "" {
+		return fmt.Errorf("%s, line %d: %s. Correct it and try again; the file was left as it is", file, line, problem)
+	}
+	return nil
+}
+
+// PlainText returns a settings or definition file as UTF-8 with LF line endings.
+func PlainText(content []byte) string {
+	text, _, _ := transform.Bytes(unicode.BOMOverride(unicode.UTF8.NewDecoder()), content) // these decoders never fail
+	return strings.ReplaceAll(string(text), "\r\n", "\n")
+}
+
+// decodeTOML is strict, because a misspelt limit or deny rule must not be passed over.
+func decodeTOML(text string, into any) (line int, problem string) {
+	err := toml.NewDecoder(strings.NewReader(text)).DisallowUnknownFields().Decode(into)
 	if unknown, ok := errors.AsType[*toml.StrictMissingError](err); ok {
 		line, _ = unknown.Errors[0].Position()
 		return line, fmt.Sprintf("there is no setting %q", strings.Join(unknown.Errors[0].Key(), "."))
 	}
-	if err != nil {
-		line = 1
-		if located, ok := errors.AsType[*toml.DecodeError](err); ok {
-			line, _ = located.Position()
-		}
-		return line, strings.TrimPrefix(err.Error(), "toml: ")
+	if err == nil {
+		return 0, ""
 	}
-	if fault := s.validate(); fault != nil {
-		return lineOf(content, fault.key), strings.Join(fault.key, ".") + " " + fault.rule
+	line = 1
+	if located, ok := errors.AsType[*toml.DecodeError](err); ok {
+		line, _ = located.Position()
 	}
-	return 0, ""
+	return line, strings.TrimPrefix(err.Error(), "toml: ")
 }
 
 // lineOf finds the line that sets a key, or the nearest table around it.

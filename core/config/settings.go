@@ -1,4 +1,4 @@
-// Package config reads the user's settings and the agent definitions. It never writes them.
+// Package config reads the user's settings, agent definitions and workflows. It never writes them.
 package config
 
 import (
@@ -25,6 +25,8 @@ type Settings struct {
 	Providers   map[string]Provider `toml:"providers"`
 	Prices      map[string]Price    `toml:"prices"`
 	Permissions Permissions         `toml:"permissions"`
+	// ModelAliases give a model to names such as "sonnet" in agent definitions.
+	ModelAliases map[string]string `toml:"model_aliases"`
 }
 
 // Sampling chooses an agent's model and how it answers.

@@ -17,6 +17,8 @@ type fault struct {
 	rule string
 }
 
+func (f fault) String() string { return strings.Join(f.key, ".") + " " + f.rule }
+
 type checker struct{ first *fault }
 
 func (c *checker) require(holds bool, rule string, key ...string) {
@@ -58,14 +60,18 @@ func (s *Settings) validate() *fault {
 	for _, rule := range s.Permissions.AllowCommands {
 		c.require(permit.IsCommandRule(rule), `must hold plain commands such as "go test", not "`+rule+`"`, "permissions", "allow_commands")
 	}
-	for _, pattern := range slices.Sorted(maps.Keys(s.Permissions.Paths)) {
-		verdict := permit.Verdict(strings.ToLower(strings.TrimSpace(string(s.Permissions.Paths[pattern]))))
-		s.Permissions.Paths[pattern] = verdict
+	c.paths(s.Permissions.Paths)
+	return c.first
+}
+
+func (c *checker) paths(rules map[string]permit.Verdict) {
+	for _, pattern := range slices.Sorted(maps.Keys(rules)) {
+		verdict := permit.Verdict(fold(string(rules[pattern])))
+		rules[pattern] = verdict
 		known := verdict == permit.Allow || verdict == permit.Ask || verdict == permit.Deny
 		c.require(known, "must be allow, ask or deny", "permissions", "paths", pattern)
 		c.require(pattern != "" && doublestar.ValidatePathPattern(pattern), "is not a valid path or glob", "permissions", "paths", pattern)
 	}
-	return c.first
 }
 
 func (c *checker) sampling(s Sampling, table ...string) {

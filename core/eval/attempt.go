@@ -80,7 +80,11 @@ func newMeter(address *url.URL, started time.Time) *meter {
 		}
 		return nil
 	}
-	m.Server = httptest.NewServer(proxy)
+	m.Server = httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		// Otherwise a quick reply can close the request's body while the proxy still reads it.
+		_ = http.NewResponseController(w).EnableFullDuplex() // it is HTTP/1, which supports it
+		proxy.ServeHTTP(w, r)
+	}))
 	return m
 }
 

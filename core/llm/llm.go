@@ -59,6 +59,8 @@ type Options struct {
 	Think     string `json:"think,omitempty"`
 	Window    int    `json:"window"`
 	MaxOutput int    `json:"max_output"`
+	// Format is a JSON Schema that the reply must follow. It rules out tool calls.
+	Format string `json:"format,omitempty"`
 	// ToolsAsText is set for a model that must be told of its tools in the prompt.
 	ToolsAsText bool `json:"tools_as_text,omitempty"`
 }

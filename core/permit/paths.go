@@ -160,14 +160,21 @@ func (p Policy) ruleFor(path Path) (PathRule, bool) {
 	return rule, found
 }
 
-func (p Policy) mostSpecific(path string) (best PathRule, found bool) {
-	deepest := -1
-	for _, rule := range p.PathRules {
-		if depth, matches := rule.depth(path); matches && depth > deepest {
-			best, deepest = rule, depth
+// mostSpecific takes each set's most specific rule, and of those the strictest.
+func (p Policy) mostSpecific(path string) (strictest PathRule, found bool) {
+	for _, rules := range p.PathRules {
+		var best PathRule
+		deepest := -1
+		for _, rule := range rules {
+			if depth, matches := rule.depth(path); matches && depth > deepest {
+				best, deepest = rule, depth
+			}
+		}
+		if deepest >= 0 && (!found || strictness[best.Verdict] > strictness[strictest.Verdict]) {
+			strictest, found = best, true
 		}
 	}
-	return best, deepest >= 0
+	return strictest, found
 }
 
 // sensitivity says why a call must ask even inside the project, or nothing.

@@ -89,8 +89,9 @@ type Policy struct {
 	Mode    Mode
 	Project string
 	// OwnDirs hold Muster's settings and data.
-	OwnDirs      []string
-	PathRules    []PathRule
+	OwnDirs []string
+	// PathRules has a set for the settings, and one for each agent down to the caller.
+	PathRules    [][]PathRule
 	CommandRules []string
 	// Grants is asked only when a call would need one, so that a revocation counts at once.
 	Grants func() []Grant

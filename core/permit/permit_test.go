@@ -72,9 +72,9 @@ func TestTheMostSpecificPathRuleWins(t *testing.T) {
 	check.Write(t, p.Project, "[id]/page", "")
 	check.Write(t, p.Project, "../real/x", "")
 	check.OK(t, os.Symlink("real", filepath.Join(p.Project, "../alias")))
-	p.PathRules = NewPathRules(p.Project, map[string]Verdict{
+	p.PathRules = append(p.PathRules, NewPathRules(p.Project, map[string]Verdict{
 		"data": Deny, "data/public/": Allow, "*.sql": Deny, "docs/**": Ask, "~/notes": Allow, "~/alias": Deny, "test/.env": Allow, "[id]": Deny,
-	})
+	}))
 	for name, want := range map[string]string{
 		"data/x": "deny deny deny deny", "database": "allow allow allow allow", "data/public/x": "allow allow allow allow",
 		"data/public/x.sql": "deny deny deny deny", "docs/a/b": "ask ask ask ask", "~/notes/x": "allow allow allow allow",

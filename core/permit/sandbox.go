@@ -170,7 +170,7 @@ func (p Policy) hidesFromCommands(path string, entry fs.DirEntry) bool {
 // ruledOutside lists what deny and ask rules match beyond the project.
 func (p Policy) ruledOutside() []string {
 	var paths []string
-	for _, rule := range p.PathRules {
+	for _, rule := range slices.Concat(p.PathRules...) {
 		switch {
 		case rule.Verdict == Allow || Within(p.Project, rule.base):
 		case rule.glob == "" || rule.glob == "**":

@@ -54,6 +54,8 @@ CREATE TABLE messages (
     calls           TEXT,
     call_id         TEXT NOT NULL,
     tool_name       TEXT NOT NULL,
+    -- A prompt to work on, which compaction keeps.
+    task            INTEGER NOT NULL,
     -- Made by a compaction, and sent only where a range names it.
     aside           INTEGER NOT NULL,
     UNIQUE (thread, position)
@@ -118,6 +120,12 @@ CREATE TABLE grants (
     value           TEXT NOT NULL,
     PRIMARY KEY (project, conversation_id, kind, value)
 ) STRICT, WITHOUT ROWID;
+
+-- The content of a project's own file that the user has vouched for, by its SHA-256.
+CREATE TABLE trusted (
+    file TEXT PRIMARY KEY,
+    hash BLOB NOT NULL
+) STRICT;
 
 CREATE TABLE projects (
     path      TEXT PRIMARY KEY,

@@ -2,6 +2,8 @@
 package chat
 
 import (
+	"slices"
+
 	"muster/core"
 	"muster/core/llm"
 	"muster/ui/format"
@@ -12,8 +14,8 @@ import (
 type Actions struct {
 	// Open shows a subagent.
 	Open func(spanID string)
-	// Retry takes up the last turn again.
-	Retry func()
+	// Retry takes up a subagent again, or with "" the last turn.
+	Retry func(subagentID string)
 	// Review shows the files that a trace changed.
 	Review func(traceID string)
 }
@@ -66,7 +68,7 @@ func (c *Chat) items() []transcript.Item {
 	items := []transcript.Item{space("top", 8)}
 	switch {
 	case c.focus != nil:
-		items = append(append(items, facts(c.focus)), c.itemsOf(c.focus)...)
+		items = slices.Concat(items, []transcript.Item{facts(c.focus)}, c.earlierRuns(c.focus), c.itemsOf(c.focus))
 	case len(c.record.Traces) == 0:
 		items = append(items, welcome(c.record.Project))
 	default:
@@ -90,21 +92,75 @@ func (c *Chat) itemsOf(node *core.Node) []transcript.Item {
 		return []transcript.Item{c.call(node)}
 	case node.Kind == core.CompactionSpan:
 		return []transcript.Item{c.compaction(node)}
-	case node.Name == core.UndoName || node.Name == core.RedoName:
+	case node.Kind == core.MessageSpan:
+		return c.message(node)
+	case node.Kind == core.StepSpan:
+		return c.step(node)
+	case node.Kind == core.TraceSpan && node.Agent == "" && node.Workflow == "":
 		return []transcript.Item{c.undo(node)}
 	}
-	var items []transcript.Item
-	if prompt := node.Message(llm.User).Text; prompt != "" {
-		items = append(items, transcript.Item{Key: node.ID + "/prompt", Build: func(p *transcript.Page) {
-			p.Space(12)
-			p.Bubble(prompt)
-			p.Space(6)
-		}})
+	return append(c.work(node), c.ending(node))
+}
+
+// work is an agent's or a workflow's task, and all that it did.
+func (c *Chat) work(node *core.Node) (items []transcript.Item) {
+	if task := node.Task(); task != "" {
+		items = append(items, bubble(node.ID+"/task", task))
 	}
 	for _, step := range node.Children {
-		items = append(items, c.itemsOf(step)...)
+		if step.Kind == core.AgentSpan { // one that the user has had go on
+			items = append(append(items, c.subagent(step)), c.work(step)...)
+		} else {
+			items = append(items, c.itemsOf(step)...)
+		}
 	}
-	return append(items, c.ending(node))
+	if answer := node.Message(llm.Assistant).Text; answer != "" {
+		items = append(items, space(node.ID+"/above", 10), transcript.Item{Key: node.ID + "/answer", Build: func(p *transcript.Page) { p.Markdown(answer) }})
+	}
+	return items
+}
+
+// earlierRuns is what a subagent did before the user had it go on.
+func (c *Chat) earlierRuns(agent *core.Node) (items []transcript.Item) {
+	if agent.Kind != core.AgentSpan || agent.Thread == agent.ID {
+		return nil
+	}
+	for _, trace := range c.record.Traces {
+		for node := range trace.All() {
+			if node == agent {
+				return items
+			}
+			if node.Kind == core.AgentSpan && node.Thread == agent.Thread {
+				items = append(items, c.work(node)...)
+			}
+		}
+	}
+	return items
+}
+
+func (c *Chat) message(node *core.Node) []transcript.Item {
+	if text := node.Message(llm.User).Text; text != "" {
+		return []transcript.Item{bubble(node.ID, text)}
+	}
+	return []transcript.Item{bubble(node.ID, node.Title), aside(node.ID+"/unread", "Not read yet")}
+}
+
+func (c *Chat) step(node *core.Node) []transcript.Item {
+	items := []transcript.Item{{Key: node.ID, Revision: revision(node), Build: func(p *transcript.Page) {
+		row{name: "Step " + node.Name, subject: node.Title}.addTo(p)
+	}}}
+	for _, agent := range node.Children {
+		items = append(items, c.subagent(agent))
+	}
+	return items
+}
+
+func bubble(key, text string) transcript.Item {
+	return transcript.Item{Key: key, Build: func(p *transcript.Page) {
+		p.Space(12)
+		p.Bubble(text)
+		p.Space(6)
+	}}
 }
 
 func (c *Chat) generation(node *core.Node) (items []transcript.Item) {

@@ -67,15 +67,19 @@ func (c *Chat) thought(node *core.Node, thinking string) transcript.Item {
 	})
 }
 
+func (c *Chat) subagent(agent *core.Node) transcript.Item {
+	return transcript.Item{Key: agent.ID, Revision: revision(agent), Build: func(p *transcript.Page) {
+		progress := format.Join(format.Count(agent.Count(core.ToolSpan), "tool"), format.Duration(agent.Duration()))
+		if agent.Status != core.Done {
+			progress = format.State(agent)
+		}
+		row{look.MarkOf(agent), agent.Name, format.OneLine(agent.Title), progress, look.Folded, func() { c.actions.Open(agent.ID) }}.addTo(p)
+	}}
+}
+
 func (c *Chat) call(node *core.Node) transcript.Item {
 	if child := node.Subagent(); child != nil {
-		return transcript.Item{Key: node.ID, Revision: revision(node), Build: func(p *transcript.Page) {
-			progress := format.Join(format.Count(child.Count(core.ToolSpan), "tool"), format.Duration(child.Duration()))
-			if child.Status != core.Done {
-				progress = format.State(child)
-			}
-			row{look.MarkOf(child), child.Name, format.OneLine(child.Title), progress, look.Folded, func() { c.actions.Open(child.ID) }}.addTo(p)
-		}}
+		return c.subagent(child)
 	}
 	header := row{mark: look.MarkOf(node), name: format.OneLine(node.Name), subject: format.OneLine(node.Title)}
 	if added, removed := tools.CountDiff(node.Diff); node.Status == core.Done && node.Diff != "" {
@@ -133,15 +137,15 @@ func callDetail(p *transcript.Page, node *core.Node) {
 
 // ending is what follows an agent's steps: its state while it runs, and then its problem and changes.
 func (c *Chat) ending(node *core.Node) transcript.Item {
-	isLast := node == c.record.Traces[len(c.record.Traces)-1]
-	return transcript.Item{Key: fmt.Sprint(node.ID, "/end", isLast), Revision: revision(node), Build: func(p *transcript.Page) {
+	canRetry := c.record.Running() == nil && (node.Kind == core.AgentSpan || node == c.record.Traces[len(c.record.Traces)-1])
+	return transcript.Item{Key: fmt.Sprint(node.ID, "/end", canRetry), Revision: revision(node), Build: func(p *transcript.Page) {
 		switch busy := node.Busy(); {
 		case node.Status == core.Running && (busy == node || busy.Kind == core.GenerationSpan):
 			if reply := busy.Message(llm.Assistant); busy.Phase == core.Preparing || reply.Text+reply.Thinking == "" {
 				row{mark: look.MarkOf(node), subject: format.State(node)}.addTo(p)
 			}
 		case node.Status != core.Running && node.Status != core.Done:
-			c.problem(p, node, isLast)
+			c.problem(p, node, canRetry)
 		}
 		if node.Changed > 0 && node.Status != core.Running {
 			c.reviewRow(node, "Files changed", "Review or undo").addTo(p)
@@ -156,7 +160,7 @@ func (c *Chat) problem(p *transcript.Page, node *core.Node, canRetry bool) {
 		p.Row(rowHeight, "", func(painter *look.Painter, box look.Box) {
 			if canRetry {
 				label := map[bool]string{true: "Try again", false: "Continue"}[node.Status == core.Failed]
-				box = painter.Link(box, label, look.Small.Strong().In(look.Accent), c.actions.Retry)
+				box = painter.Link(box, label, look.Small.Strong().In(look.Accent), func() { c.actions.Retry(map[core.Kind]string{core.AgentSpan: node.ID}[node.Kind]) })
 			}
 			painter.Text(painter.Mark(box, mark), format.State(node), look.Heading)
 		})

@@ -2,6 +2,7 @@ package cli
 
 import (
 	"bufio"
+	"cmp"
 	"context"
 	"os"
 	"os/signal"
@@ -81,7 +82,11 @@ func (f *follower) showSpan(node *core.Node, isNew bool) {
 		f.say("%s: %s", node.Name, format.Join(string(node.Status), node.Problem, format.Duration(node.Duration()), format.Tokens(node.Total)))
 	case milestone != "":
 		problem, _, _ := strings.Cut(node.Problem, "\n")
-		f.say("%s: %s", node.Parent.Name, format.Join(milestone, problem))
+		who := node.Parent.Name
+		if node.Parent.Kind == core.TraceSpan { // after a handoff it is not the trace's first agent
+			who = cmp.Or(node.Agent, who)
+		}
+		f.say("%s: %s", who, format.Join(milestone, problem))
 	}
 }
 

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
-	"os"
 	"strings"
 
 	"github.com/spf13/cobra"
@@ -17,10 +16,10 @@ import (
 )
 
 type runFlags struct {
-	set                                          *pflag.FlagSet
-	project, model, agent, approve, conversation string
-	trust, json                                  bool
-	limits                                       config.Limits
+	set                                                    *pflag.FlagSet
+	project, model, agent, approve, conversation, workflow string
+	trust, json                                            bool
+	limits                                                 config.Limits
 }
 
 func runCommand(streams Streams) *cobra.Command {
@@ -31,15 +30,20 @@ func runCommand(streams Streams) *cobra.Command {
 		Args:  cobra.ArbitraryArgs,
 		RunE: func(_ *cobra.Command, args []string) error {
 			prompt := strings.Join(args, " ")
-			if strings.TrimSpace(prompt) == "" {
+			if f.workflow != "" {
+				prompt = "/workflow " + f.workflow + " " + prompt
+			}
+			if prompt = strings.TrimRight(prompt, " \t\n"); prompt == "" && f.conversation == "" {
 				return badUsage(errors.New(`there is no prompt. Try: muster run "What does this project do?"`))
 			}
 			return withStore(func(home config.Home, db *store.Store) error {
 				turn, err := f.turn(streams, home, db)
+				if turn.Prompt = prompt; err == nil {
+					err = turn.Check()
+				}
 				if err != nil {
 					return badUsage(err)
 				}
-				turn.Prompt = prompt
 				engine := core.New(core.Options{Store: db, Home: home, Unattended: !streams.interactive()})
 				defer engine.Close()
 				result, err := follow(streams, engine, turn)
@@ -53,10 +57,11 @@ func runCommand(streams Streams) *cobra.Command {
 	f.set = command.Flags()
 	f.set.StringVar(&f.project, "project", "", "the project `DIR` (default: the current folder)")
 	f.set.StringVar(&f.model, "model", "", "the `MODEL`, or provider/model")
-	f.set.StringVar(&f.agent, "agent", "", "the agent's `NAME`: main or lead")
+	f.set.StringVar(&f.agent, "agent", "", "the `NAME` of the agent that answers")
+	f.set.StringVar(&f.workflow, "workflow", "", "run the workflow of this `NAME`, with the prompt as its input")
 	f.set.StringVar(&f.approve, "approve", "", "the approval `MODE`: read-only, ask, auto or all")
-	f.set.StringVar(&f.conversation, "continue", "", "go on in the conversation with this `ID`")
-	f.set.BoolVar(&f.trust, "trust", false, "use the project's own .muster/config.toml")
+	f.set.StringVar(&f.conversation, "continue", "", "go on in the conversation with this `ID`; with no prompt, take up its last turn again")
+	f.set.BoolVar(&f.trust, "trust", false, "use the project's own settings, agents and workflows, whatever they change")
 	f.set.Int64Var(&f.limits.Requests, "max-requests", 0, "start at most `N` requests, over all agents (0: no limit)")
 	f.set.Int64Var(&f.limits.TotalTokens, "max-tokens", 0, "start no request after `N` tokens (0: no limit)")
 	f.set.Float64Var(&f.limits.CostUSD, "max-cost", 0, "start no request after this many `USD` (0: no limit)")
@@ -79,18 +84,22 @@ func (f runFlags) turn(streams Streams, home config.Home, db *store.Store) (turn
 	if earlier.Project != "" && earlier.Project != turn.Project {
 		return turn, fmt.Errorf("that conversation belongs to %s. Leave out --project", earlier.Project)
 	}
-	if _, err := config.FindAgent(config.Primary, turn.Agent); err != nil {
+	turn.Settings, turn.Team, err = config.LoadProject(home, turn.Project, func(file string, content []byte) bool {
+		return f.trust || db.IsTrusted(file, content)
+	})
+	if err != nil {
 		return turn, err
 	}
-
-	files := []string{home.SettingsFile()}
-	if own := config.ProjectSettingsFile(turn.Project); f.trust {
-		files = append(files, own)
-	} else if _, err := os.Stat(own); err == nil && own != home.SettingsFile() {
-		streams.say("%s is not used without --trust.", own)
+	for _, problem := range turn.Team.Problems {
+		streams.say("%s", problem)
 	}
-	if turn.Settings, err = config.Load(files...); err != nil {
-		return turn, err
+	for _, waiting := range turn.Team.Waiting {
+		streams.say("%s is not used without --trust: %s.", waiting.File, waiting.Reason)
+	}
+	for i, agent := range turn.Team.Agents {
+		if f.model != "" && strings.EqualFold(agent.Name, turn.Agent) {
+			turn.Team.Agents[i].Model = ""
+		}
 	}
 	turn.Settings.Model = cmp.Or(f.model, earlier.Model, turn.Settings.Model)
 	return turn, f.override(&turn.Settings)

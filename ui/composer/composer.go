@@ -25,15 +25,20 @@ type Choices struct {
 // Actions are the composer's callbacks.
 type Actions struct {
 	Send, Stop, Edited, RefreshModels func()
+	UseWorkflow                       func(name string)
 	Choose                            func(Choices)
 }
 
 // State is what the composer shows.
 type State struct {
 	Choices
-	Models  []llm.Model
-	Running bool
-	Context core.Fill
+	Team   config.Team
+	Models []llm.Model
+	// FixedModel, if set, is the agent's own, and the picker has no say.
+	FixedModel string
+	Hint       string
+	Running    bool
+	Context    core.Fill
 }
 
 // Composer is the message box.
@@ -78,7 +83,7 @@ func (c *Composer) place(box look.Box) {
 	// A long model name gives way to the other buttons, and the meter takes what is left.
 	const pickerPadding, longestName = 40, 220
 	free := row.W - c.agent.MinSize().Width - c.mode.MinSize().Width - c.stop.MinSize().Width - 4*look.Gap
-	name := cmp.Or(strings.TrimSuffix(c.state.Model, ":latest"), "No model")
+	name := cmp.Or(strings.TrimSuffix(cmp.Or(c.state.FixedModel, c.state.Model), ":latest"), "No model")
 	c.model.SetLabel(look.Small.FitEnd(name, min(free-pickerPadding, longestName)))
 	look.Place(c.buttons, row)
 	look.Relayout(c.buttons)
@@ -101,7 +106,11 @@ func (c *Composer) Height(width float32) float32 {
 // Set shows a state.
 func (c *Composer) Set(state State) {
 	c.state = state
-	c.agent.SetLabel(state.Agent)
+	if c.Input.PlaceHolder != state.Hint {
+		c.Input.SetPlaceHolder(state.Hint)
+	}
+	c.agent.SetLabel(look.Small.Fit(state.Agent, 110))
+	c.model.SetEnabled(state.FixedModel == "")
 	c.mode.SetLabel(modeNames[state.Mode][0])
 	look.SetVisible(c.send, !state.Running)
 	look.SetVisible(c.stop, state.Running)
@@ -124,8 +133,15 @@ func (c *Composer) item(label string, change func(*Choices)) *fyne.MenuItem {
 }
 
 func (c *Composer) agentItems() (items []*fyne.MenuItem) {
-	for _, agent := range config.Agents(config.Primary) {
-		items = append(items, c.item(format.Join(agent.Name, agent.Description), func(choices *Choices) { choices.Agent = agent.Name }))
+	label := func(name, description string) string {
+		return look.Body.Fit(format.OneLine(format.Join(name, description)), 480)
+	}
+	for _, agent := range c.state.Team.Of(config.Primary) {
+		items = append(items, c.item(label(agent.Name, agent.Description), func(choices *Choices) { choices.Agent = agent.Name }))
+	}
+	items = append(items, fyne.NewMenuItemSeparator())
+	for _, workflow := range c.state.Team.Workflows {
+		items = append(items, fyne.NewMenuItem(label("/workflow "+workflow.Name, workflow.Description), func() { c.actions.UseWorkflow(workflow.Name) }))
 	}
 	return items
 }

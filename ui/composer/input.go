@@ -16,7 +16,7 @@ type Input struct {
 
 func newInput(onSend func()) *Input {
 	i := &Input{onSend: onSend}
-	i.MultiLine, i.Wrapping, i.PlaceHolder = true, fyne.TextWrapWord, "Message Muster. /compact shortens a long chat"
+	i.MultiLine, i.Wrapping = true, fyne.TextWrapWord
 	i.ExtendBaseWidget(i)
 	return i
 }

@@ -37,6 +37,11 @@ func State(agent *core.Node) string {
 		return "Preparing a tool call…"
 	case core.Asking:
 		return "Waiting for your approval"
+	case "":
+		if busy.Kind == core.StepSpan || busy.Kind == core.AgentSpan && busy != agent {
+			return "Waiting for subagents…"
+		}
+		return "Thinking…"
 	case core.RunningTool:
 		if busy.Subagent() != nil {
 			return "Waiting for subagents…"

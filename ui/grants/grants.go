@@ -16,43 +16,36 @@ import (
 func Items(granted []core.Grant, rules config.Permissions, settingsFile string, revoke func(core.Grant)) []transcript.Item {
 	return []transcript.Item{{Key: "grants", Build: func(p *transcript.Page) {
 		for _, inProject := range []bool{false, true} {
-			heading(p, map[bool]string{false: "Allowed in this chat", true: "Always allowed in this project"}[inProject])
+			p.Heading(map[bool]string{false: "Allowed in this chat", true: "Always allowed in this project"}[inProject])
 			none := true
 			for _, grant := range granted {
 				if (grant.ConversationID == "") == inProject {
 					none = false
-					card(p, format.Sentence(grant.String()), func() { revoke(grant) })
+					card(p, format.Sentence(grant.String()), transcript.Link{Label: "Revoke", OnTap: func() { revoke(grant) }})
 				}
 			}
 			if none {
 				p.Text(transcript.Span{Text: "Nothing. A lasting answer to an approval is listed here.", Style: look.Note})
 			}
 		}
-		heading(p, "Rules in the settings")
+		p.Heading("Rules in the settings")
 		for _, command := range rules.AllowCommands {
-			card(p, "Allow commands that start with "+command, nil)
+			card(p, "Allow commands that start with "+command)
 		}
 		for _, pattern := range slices.Sorted(maps.Keys(rules.Paths)) {
-			card(p, format.Sentence(string(rules.Paths[pattern]))+" "+pattern, nil)
+			card(p, format.Sentence(string(rules.Paths[pattern]))+" "+pattern)
 		}
 		p.Text(transcript.Span{Text: "Change them under [permissions] in " + format.Path(settingsFile) + ".", Style: look.Note})
 	}}}
 }
 
-func heading(p *transcript.Page, text string) {
-	p.Space(20)
-	p.Text(transcript.Span{Text: text, Style: look.Heading})
-	p.Space(6)
-}
-
-func card(p *transcript.Page, text string, revoke func()) {
+func card(p *transcript.Page, text string, links ...transcript.Link) {
 	p.Panel(look.Card, look.Border, func() {
-		p.Row(22, text, func(painter *look.Painter, box look.Box) {
-			if revoke != nil {
-				box = painter.Link(box, "Revoke", look.Small.Strong().In(look.Accent), revoke)
-			}
-			painter.Text(box, format.OneLine(text), look.Body)
-		})
+		spans := []transcript.Span{{Text: text + "  ", Style: look.Body}}
+		for _, link := range links {
+			spans = append(spans, link.Span())
+		}
+		p.Text(spans...)
 	})
 	p.Space(6)
 }

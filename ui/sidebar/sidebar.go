@@ -15,8 +15,8 @@ import (
 
 // Actions are the sidebar's callbacks.
 type Actions struct {
-	PickProject, NewChat, ShowGrants, CheckServer func()
-	Open                                          func(conversationID string)
+	PickProject, NewChat, ShowGrants, ShowAgents, CheckServer func()
+	Open                                                      func(conversationID string)
 }
 
 // State is what the sidebar shows.
@@ -25,9 +25,11 @@ type State struct {
 	Conversations []core.Conversation
 	OpenID        string
 	// Marks has a mark for each conversation that is running.
-	Marks       map[string]look.Mark
-	Server      string
-	ServerColor look.Color
+	Marks map[string]look.Mark
+	// AgentsNeedALook is set when a definition is broken or waits for trust.
+	AgentsNeedALook bool
+	Server          string
+	ServerColor     look.Color
 }
 
 // Sidebar is the left column.
@@ -40,7 +42,7 @@ type Sidebar struct {
 }
 
 const (
-	headHeight    = 122
+	headHeight    = 154
 	footHeight    = 48
 	rowHeight     = 34
 	headingHeight = 34
@@ -90,6 +92,11 @@ func (s *Sidebar) drawFrame(p *look.Painter) {
 		button := inner.Row(84, 32)
 		p.Choice(button, false, s.actions.NewChat)
 		p.Text(button.Inset(10, 0), "+ New chat", look.Body.In(look.Accent))
+		button = inner.Row(118, 32)
+		p.Choice(button, false, s.actions.ShowAgents)
+		if rest := p.Text(button.Inset(10, 0), "Agents", look.Body); s.state.AgentsNeedALook {
+			p.Dot(rest.From(look.Gap), look.Amber, 8)
+		}
 		foot = p.Link(foot, "Grants", look.Note, s.actions.ShowGrants)
 	}
 	p.Spot(foot, s.actions.CheckServer)

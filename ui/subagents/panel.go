@@ -29,17 +29,20 @@ const (
 type Panel struct {
 	*fyne.Container
 
-	open, stop func(spanID string)
-	header     *look.Surface
-	list       *look.List
-	record     *core.Record
-	agents     []*core.Node
-	focusID    string
+	actions Actions
+	header  *look.Surface
+	list    *look.List
+	record  *core.Record
+	agents  []*core.Node
+	focusID string
 }
 
+// Actions are what a card offers. Open shows the subagent, which is also how it is sent a message.
+type Actions struct{ Open, Stop, Retry func(spanID string) }
+
 // New returns an empty panel.
-func New(open, stop func(spanID string)) *Panel {
-	panel := &Panel{open: open, stop: stop}
+func New(actions Actions) *Panel {
+	panel := &Panel{actions: actions}
 	panel.header = look.NewSurface(headerHeight, panel.drawHeader)
 	panel.list = look.NewList(look.Rows{
 		Count:  func() int { return len(panel.agents) },
@@ -134,7 +137,7 @@ func (s *Panel) drawCard(p *look.Painter, row int, box look.Box) {
 		border = look.Accent
 	}
 	p.Frame(card, look.Card, border, 8)
-	p.Choice(card, false, func() { s.open(agent.ID) })
+	p.Choice(card, false, func() { s.actions.Open(agent.ID) })
 	inner, mark, steps := card.Inset(12, 0), look.MarkOf(agent), agent.Count(core.GenerationSpan)
 
 	title := p.Text(p.Mark(inner.Row(9, 22), mark), agent.Name, look.Heading).From(look.Gap)
@@ -148,10 +151,14 @@ func (s *Panel) drawCard(p *look.Painter, row int, box look.Box) {
 
 	// The state comes before the lines that accumulate, so that Stop stays where it is.
 	state := inner.Row(49, 18)
-	if agent.Status == core.Running {
-		state = p.Link(state, "Stop", look.Note, func() { s.stop(agent.ID) })
-	} else {
-		state = p.TextRight(state, map[bool]string{true: "Open report", false: "Open"}[agent.Status == core.Done], look.Note)
+	switch {
+	case agent.Status == core.Running:
+		state = p.Link(state, "Stop", look.Note, func() { s.actions.Stop(agent.ID) })
+		state = p.TextRight(state, "Message ·", look.Note)
+	case agent.Status == core.Done:
+		state = p.TextRight(state, "Open report", look.Note)
+	case s.record.Running() == nil:
+		state = p.Link(state, "Retry", look.Note, func() { s.actions.Retry(agent.ID) })
 	}
 	p.Text(state, format.Join(format.State(agent), format.OneLine(format.Problem(agent.Span))), look.Note.In(mark.Color()))
 

@@ -89,6 +89,7 @@ func encode(request llm.Request) (*api.ChatRequest, error) {
 	wire := &api.ChatRequest{
 		Model:     request.Model,
 		Messages:  append(make([]api.Message, 0, len(request.Messages)+1), api.Message{Role: "system", Content: request.System}),
+		Format:    json.RawMessage(request.Format),
 		KeepAlive: &api.Duration{Duration: keepAlive},
 		// Left on, these two drop the oldest messages, the user's task included, without a word.
 		Truncate: new(false),

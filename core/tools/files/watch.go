@@ -125,7 +125,7 @@ func (w *Watch) readBlobs(ctx context.Context, names []string) map[string][]byte
 	if ids.Len() == 0 {
 		return blobs
 	}
-	command := w.command(ctx, "cat-file", "--batch")
+	command := Git(ctx, w.project, w.confine, "cat-file", "--batch")
 	command.Stdin = strings.NewReader(ids.String())
 	rest, _ := command.Output() // what it could not read is not covered
 	for len(rest) > 0 {
@@ -167,13 +167,14 @@ func (w *Watch) checkedOut(ctx context.Context, name string, old watched, blob [
 func (w *Watch) path(name string) string { return filepath.Join(w.project, filepath.FromSlash(name)) }
 
 func (w *Watch) git(ctx context.Context, args ...string) ([]byte, error) {
-	return w.command(ctx, args...).Output()
+	return Git(ctx, w.project, w.confine, args...).Output()
 }
 
-func (w *Watch) command(ctx context.Context, args ...string) *exec.Cmd {
-	argv := w.confine(append([]string{"git", "--no-optional-locks", "-c", "core.fsmonitor=false"}, args...))
+// Git returns a command that only reads the project's repository.
+func Git(ctx context.Context, project string, confine func(argv []string) []string, args ...string) *exec.Cmd {
+	argv := confine(append([]string{"git", "--no-optional-locks", "-c", "core.fsmonitor=false"}, args...))
 	command := exec.CommandContext(ctx, argv[0], argv[1:]...)
-	command.Dir = w.project
+	command.Dir = project
 	proc.Isolate(command)
 	return command
 }

@@ -1,0 +1,215 @@
+package config
+
+import (
+	"bytes"
+	"cmp"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"maps"
+	"path/filepath"
+	"regexp"
+	"slices"
+	"strings"
+
+	"github.com/goccy/go-yaml"
+
+	"muster/core/schema"
+)
+
+// Names is a list, which may be written as one string with commas.
+type Names []string
+
+// UnmarshalJSON accepts both forms.
+func (n *Names) UnmarshalJSON(data []byte) error {
+	var joined *string
+	if json.Unmarshal(data, &joined) != nil {
+		return json.Unmarshal(data, (*[]string)(n))
+	}
+	if joined != nil {
+		*n = append(Names{}, strings.FieldsFunc(*joined, func(r rune) bool { return r == ',' })...)
+	}
+	return nil
+}
+
+// Definition is one agent as a file has it, or why it cannot be used.
+type Definition struct {
+	Agent
+	// Notices are about what was left out of an agent that works all the same.
+	Notices []string
+	Err     error
+}
+
+// ParseAgents reads a Markdown definition, or all those of a JSON file.
+func ParseAgents(file string, content []byte) []Definition {
+	text := PlainText(content)
+	if extension := filepath.Ext(file); fold(extension) != ".json" {
+		return []Definition{parseMarkdown(strings.TrimSuffix(filepath.Base(file), extension), text)}
+	}
+	var all struct {
+		Agents map[string]json.RawMessage `json:"agents"`
+	}
+	err := json.Unmarshal([]byte(text), &all)
+	if syntax, ok := errors.AsType[*json.SyntaxError](err); ok {
+		return []Definition{{Err: fmt.Errorf("line %d: %w", strings.Count(text[:syntax.Offset], "\n")+1, err)}}
+	} else if err != nil || all.Agents == nil {
+		return []Definition{{Err: errors.New(`it must have the form {"agents": {"NAME": {...}}}`)}}
+	}
+	var definitions []Definition
+	for _, name := range slices.Sorted(maps.Keys(all.Agents)) {
+		definition := parseFields(name, all.Agents[name])
+		if definition.Err != nil {
+			definition.Err = fmt.Errorf("agent %s: %w", name, definition.Err)
+		}
+		definitions = append(definitions, definition)
+	}
+	return definitions
+}
+
+var (
+	frontMatter = regexp.MustCompile(`(?ms)\A\s*^---[ \t]*\n(.*?)^---[ \t]*$(.*)`)
+	// Claude Code writes these values unquoted, colons and all, which is not YAML.
+	unquoted = regexp.MustCompile(`(?im)^((?:description|tools):[ \t]+)([^"'|>\[\s].*?)[ \t]*(\n[^ \t]|\n\z)`)
+)
+
+func parseMarkdown(name, text string) Definition {
+	parts := frontMatter.FindStringSubmatchIndex(text)
+	if parts == nil {
+		return Definition{Err: errors.New("it must begin with its fields between two lines of ---")}
+	}
+	// The empty lines keep the parser's line numbers those of the file.
+	fields := strings.Repeat("\n", strings.Count(text[:parts[2]], "\n")) + text[parts[2]:parts[3]]
+	for match := unquoted.FindStringSubmatchIndex(fields); match != nil; match = unquoted.FindStringSubmatchIndex(fields) {
+		fields = fields[:match[4]] + "'" + strings.ReplaceAll(fields[match[4]:match[5]], "'", "''") + "'" + fields[match[5]:]
+	}
+	asJSON, err := yaml.YAMLToJSON([]byte(fields))
+	if located, ok := errors.AsType[yaml.Error](err); ok {
+		return Definition{Err: fmt.Errorf("line %d: %s", located.GetToken().Position.Line, located.GetMessage())}
+	} else if err != nil {
+		return Definition{Err: err}
+	}
+	definition := parseFields(name, asJSON)
+	definition.Prompt = cmp.Or(strings.TrimSpace(text[parts[4]:parts[5]]), definition.Prompt)
+	return definition
+}
+
+var (
+	otherFieldNames = map[string]string{"tools": "allowed_tools", "disallowedtools": "denied_tools", "maxturns": "max_iterations"}
+	// Claude Code's fields that mean nothing here. Any other unknown one may be a misspelt limit, and is an error.
+	unusedFields = []string{"permissionmode", "skills", "hooks", "mcpservers", "memory", "background", "isolation", "effort", "initialprompt"}
+	validName    = regexp.MustCompile(`^[\pL\pN][\pL\pN _.-]{0,63}$`)
+)
+
+func parseFields(name string, fields json.RawMessage) (d Definition) {
+	var written map[string]json.RawMessage
+	if len(bytes.TrimSpace(fields)) > 0 && json.Unmarshal(fields, &written) != nil {
+		return Definition{Err: errors.New("its fields must be names with values")}
+	}
+	renamed := map[string]json.RawMessage{}
+	for _, key := range slices.Sorted(maps.Keys(written)) {
+		field := cmp.Or(otherFieldNames[fold(key)], fold(key))
+		switch {
+		case field == "color":
+		case slices.Contains(unusedFields, field):
+			d.Notices = append(d.Notices, fmt.Sprintf("the field %s is not used", key))
+		case renamed[field] != nil:
+			return Definition{Err: fmt.Errorf("%s is given twice", field)}
+		default:
+			renamed[field] = written[key]
+		}
+	}
+	encoded, _ := json.Marshal(renamed) // it was just decoded
+	decoder := json.NewDecoder(bytes.NewReader(encoded))
+	decoder.DisallowUnknownFields()
+	if err := decoder.Decode(&d.Agent); err != nil {
+		if mistyped, ok := errors.AsType[*json.UnmarshalTypeError](err); ok {
+			return Definition{Err: fmt.Errorf("%s cannot be of type %s", cmp.Or(mistyped.Field, "a list of names"), mistyped.Value)}
+		}
+		return Definition{Err: errors.New(strings.TrimPrefix(err.Error(), "json: "))}
+	}
+	d.Name, d.Mode = fold(cmp.Or(d.Name, name)), AgentMode(fold(string(d.Mode)))
+	d.Err = errors.Join(d.resolveTools(), d.validate())
+	return d
+}
+
+func (d *Definition) validate() error {
+	var c checker
+	c.require(validName.MatchString(d.Name), "must be up to 64 letters, digits, spaces, dots, dashes or underscores", "name")
+	c.require(slices.Contains([]AgentMode{"", Primary, Subagent, Any}, d.Mode), "must be primary, subagent or all", "mode")
+	c.sampling(Sampling{Temperature: *cmp.Or(d.Temperature, new(0.0)), Think: d.Think})
+	c.require(d.MaxSteps >= 0, notNegative, "max_iterations")
+	c.require(d.Permissions.Limits.TimeoutSeconds >= 0, notNegative, "permissions", "limits", "timeout_seconds")
+	c.paths(d.Permissions.Paths)
+	for i, target := range d.Handoffs {
+		d.Handoffs[i] = fold(target)
+	}
+	if c.first != nil {
+		return errors.New(c.first.String())
+	}
+	if string(d.OutputSchema) == "null" {
+		d.OutputSchema = nil
+	}
+	_, err := schema.Compile(d.OutputSchema)
+	return err
+}
+
+// toolNames maps what definitions call tools, folded and without underscores, to Muster's names.
+// Those that map to nothing are Claude Code's tools that Muster lacks.
+var toolNames = map[string]string{
+	"readfile": "read_file", "read": "read_file",
+	"listfiles": "list_files", "listfile": "list_files", "list": "list_files", "ls": "list_files", "glob": "list_files",
+	"grepsearch": "grep_search", "grep": "grep_search", "search": "grep_search", "searchcode": "grep_search",
+	"writefile": "write_file", "write": "write_file",
+	"editfile": "edit_file", "edit": "edit_file", "multiedit": "edit_file",
+	"bash": "bash", "executebash": "bash",
+	"webfetch": "web_fetch", "web": "web_fetch",
+	"task": TaskTool, "agent": TaskTool, "subagentonce": TaskTool, "taskdispatcher": TaskTool,
+	"handoff":      "handoff",
+	"notebookedit": "", "notebookread": "", "todowrite": "", "todoread": "", "websearch": "", "bashoutput": "", "killshell": "",
+	"killbash": "", "exitplanmode": "", "slashcommand": "", "askuserquestion": "", "skill": "",
+}
+
+func (d *Definition) resolveTools() error {
+	resolve := func(written Names) (known Names, lacking, unknown []string) {
+		known = Names{}
+		for _, name := range written {
+			switch tool, listed := toolNames[strings.ReplaceAll(fold(name), "_", "")]; {
+			case fold(name) == "":
+			case !listed:
+				unknown = append(unknown, strings.TrimSpace(name))
+			case tool == "":
+				lacking = append(lacking, strings.TrimSpace(name))
+			case !slices.Contains(known, tool):
+				known = append(known, tool)
+			}
+		}
+		return known, lacking, unknown
+	}
+	if slices.Contains(d.Allowed, "*") {
+		d.Allowed = nil
+	}
+	if allowed, lacking, unknown := resolve(d.Allowed); d.Allowed != nil {
+		if d.Allowed = allowed; len(lacking)+len(unknown) > 0 {
+			d.Notices = append(d.Notices, "these are not tools of Muster, and were left out: "+strings.Join(append(lacking, unknown...), ", "))
+		}
+	}
+	denied, _, unknown := resolve(d.Denied)
+	if d.Denied = append(Names(nil), denied...); len(unknown) > 0 { // passing over it would allow what was meant to be denied
+		return fmt.Errorf("denied_tools names %s, which is not a tool", strings.Join(unknown, ", "))
+	}
+	return nil
+}
+
+// Markdown writes an agent as a definition.
+func (a Agent) Markdown() (string, error) {
+	prompt := a.Prompt
+	a.Prompt = ""
+	asJSON, err := json.Marshal(a)
+	if err != nil {
+		return "", err
+	}
+	fields, err := yaml.JSONToYAML(asJSON)
+	return "---\n" + string(fields) + "---\n" + prompt + "\n", err
+}
+
+func fold(name string) string { return strings.ToLower(strings.TrimSpace(name)) }

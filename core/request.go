@@ -1,0 +1,129 @@
+package core
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"regexp"
+	"strings"
+
+	"muster/core/config"
+)
+
+// Turn is a request to answer a prompt.
+type Turn struct {
+	// ConversationID is that of an earlier conversation, or new from NewID.
+	ConversationID string
+	Project        string
+	// Prompt may be /compact, /workflow NAME INPUT or /review BASE. If it is empty, the last
+	// turn is taken up again.
+	Prompt string
+	Agent  string
+	// Subagent, if set, is an earlier one that gets the prompt instead.
+	Subagent *Span
+	Settings config.Settings
+	Team     config.Team
+}
+
+// order is a turn that has been understood.
+type order struct {
+	Turn
+	role     config.Agent
+	compact  bool
+	workflow *config.Workflow
+	input    string
+}
+
+var commandLine = regexp.MustCompile(`(?is)^\s*/(compact\s*$|review\b|workflow\b)\s*((\S*)\s*(.*?))\s*$`)
+
+// IsCommand reports whether a prompt is one for the engine, and not for an agent.
+func IsCommand(prompt string) bool { return commandLine.MatchString(prompt) }
+
+// Check reports an agent or a workflow that is unknown or broken, as Start would.
+func (request Turn) Check() error {
+	_, err := request.understand()
+	return err
+}
+
+func (request Turn) understand() (o order, err error) {
+	o.Turn = request
+	if o.role, err = o.Team.Find(config.Primary, cmp.Or(o.Agent, config.DefaultAgent)); err != nil {
+		return o, err
+	}
+	match := commandLine.FindStringSubmatch(o.Prompt)
+	switch {
+	case match == nil || o.Subagent != nil:
+		return o, nil
+	case strings.EqualFold(match[1], "review"):
+		return o, o.useWorkflow("review", match[2])
+	case strings.EqualFold(match[1], "workflow"):
+		return o, o.useWorkflow(match[3], match[4])
+	}
+	o.compact = true
+	return o, nil
+}
+
+func (o *order) useWorkflow(name, input string) error {
+	found, err := o.Team.FindWorkflow(name)
+	o.workflow, o.input = &found, input
+	return err
+}
+
+// takeUpLast makes an empty prompt resume the last turn's workflow, if it ran one.
+func (o *order) takeUpLast(store Store) error {
+	if o.Prompt != "" || o.Subagent != nil {
+		return nil
+	}
+	record, err := store.Record(o.ConversationID)
+	if err != nil {
+		return err
+	}
+	last := record.Traces[len(record.Traces)-1]
+	switch {
+	case last.Status == Done:
+		return errors.New("the last turn is done, so there is nothing to take up again. Give a prompt")
+	case last.Workflow != "":
+		return o.useWorkflow(last.Workflow, last.Input)
+	case len(last.Children) > 0 && last.Children[0].Kind == AgentSpan:
+		o.Subagent = &last.Children[0].Span
+	}
+	return nil
+}
+
+// root describes the turn's trace.
+func (o order) root() Span {
+	root := Span{Name: o.role.Name, Agent: o.role.Name, Detail: Detail{Title: cmp.Or(headline(o.Prompt), "Continue")}}
+	if o.workflow != nil {
+		root.Name, root.Agent, root.Workflow, root.Input = "workflow", "", o.workflow.Name, o.input
+	}
+	return root
+}
+
+// carryOut does what the turn is for, and returns its answer.
+func (t *turn) carryOut(ctx context.Context, o order) (string, error) {
+	// The prompt is saved before anything can fail, so that it is never lost.
+	if o.Prompt != "" && !o.compact && o.Subagent == nil {
+		t.thread.assign(t.root.id, o.Prompt)
+	}
+	if o.Subagent != nil || o.workflow != nil { // nobody would read it
+		t.inbox.close(t.thread)
+	}
+	defer t.inbox.close(t.thread)
+	sampling := t.settings.Sampling
+	if sampling.Model = cmp.Or(sampling.Model, t.settings.ModelOf(o.role)); sampling.Model == "" {
+		models, err := t.engine.Models(ctx, t.settings)
+		if err == nil {
+			sampling.Model, err = ChooseModel(models)
+		}
+		if err != nil {
+			return "", causeOr(ctx, err)
+		}
+	}
+	switch {
+	case o.Subagent != nil:
+		return t.resumeSubagent(ctx, *o.Subagent, o.Prompt, sampling)
+	case o.workflow != nil:
+		return t.runWorkflow(ctx, *o.workflow, o.input, sampling)
+	}
+	return t.converse(ctx, o.role, sampling, o.compact)
+}

@@ -1,0 +1,132 @@
+package ui
+
+import (
+	"context"
+	"time"
+
+	"muster/assets"
+	"muster/core/config"
+	"muster/ui/agents"
+)
+
+const (
+	// serverTimeout is long enough for Muster to start Ollama.
+	serverTimeout = 40 * time.Second
+	agentsTitle   = "Agents and workflows"
+)
+
+// setup is what the files on disk say.
+type setup struct {
+	settings config.Settings
+	team     config.Team
+	problem  error
+}
+
+// readSetup may be called off the UI thread.
+func (w *Window) readSetup(project string) (s setup) {
+	s.settings, s.team, s.problem = config.LoadProject(w.home, project, w.db.IsTrusted)
+	return s
+}
+
+// reread takes in the settings and definitions as they are now, and lists the models.
+func (w *Window) reread() {
+	project := w.project
+	w.background(func() (func(), error) {
+		read := w.readSetup(project)
+		return func() {
+			if project != w.project {
+				return
+			}
+			if w.setup = read; read.problem == nil { // broken settings may name another server than the default
+				w.listModels()
+			}
+			if w.screen == sheetScreen && w.sheetTitle == agentsTitle {
+				w.drawAgents()
+			}
+		}, nil
+	})
+}
+
+// listModels starts Ollama if need be. It is not in the queue, which must not wait for a network.
+func (w *Window) listModels() {
+	w.modelRequests++
+	request, settings := w.modelRequests, w.setup.settings
+	w.pump.running.Go(func() {
+		ctx, cancel := context.WithTimeout(w.pump.ctx, serverTimeout)
+		defer cancel()
+		models, err := w.engine.Models(ctx, settings)
+		w.pump.post(func() {
+			if request == w.modelRequests {
+				w.models, w.serverProblem, w.modelsListed = models, err, true
+				w.refresh()
+			}
+		})
+	})
+}
+
+func (w *Window) showAgents() {
+	if w.editor.Busy() {
+		w.edit(nil)
+		return
+	}
+	w.drawAgents()
+	w.reread()
+	w.refresh()
+}
+
+func (w *Window) drawAgents() {
+	w.showSheet(agentsTitle, "", agents.Items(w.setup.team, agents.Actions{
+		New: func() { w.edit(&agents.Draft{Text: assets.NewAgent}) },
+		Copy: func(agent config.Agent) {
+			agent.Name += "-copy"
+			text, err := agent.Markdown()
+			w.report(err)
+			w.edit(&agents.Draft{Text: text})
+		},
+		Edit: func(file string) {
+			w.background(func() (func(), error) {
+				draft, err := agents.Open(file)
+				if err != nil {
+					return nil, err
+				}
+				return func() { w.edit(&draft) }, nil
+			})
+		},
+		Trust: func(waiting config.Waiting) {
+			w.background(func() (func(), error) { return w.reread, w.db.Trust(waiting.File, waiting.Content) })
+		},
+		UseWorkflow: w.useWorkflow,
+	}))
+}
+
+// edit shows the editor, on a new draft if one is given.
+func (w *Window) edit(draft *agents.Draft) {
+	if draft != nil {
+		w.editor.Set(draft)
+	}
+	w.screen = editorScreen
+	w.refresh()
+	w.window.Canvas().Focus(w.editor.Input)
+}
+
+func (w *Window) saveDefinition(draft agents.Draft) {
+	w.background(func() (func(), error) {
+		file, content, err := draft.Save(w.home.AgentsDir())
+		if err != nil {
+			return nil, err
+		}
+		return w.closeEditor, w.db.Trust(file, content) // the user has just read it
+	})
+}
+
+func (w *Window) closeEditor() {
+	w.problem = nil
+	w.editor.Set(nil)
+	w.showAgents()
+}
+
+// useWorkflow puts its command before what has been typed, which becomes its input.
+func (w *Window) useWorkflow(name string) {
+	w.composer.Input.Restore("/workflow " + name + " " + w.composer.Input.Text)
+	w.back()
+}
