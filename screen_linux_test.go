@@ -97,7 +97,7 @@ func (s *screen) press(keys ...string) {
 
 func (s *screen) typeText(text string) {
 	s.Helper()
-	s.run("xdotool", "type", "--delay", "15", strings.ReplaceAll(text, "\n", "\r")) // xdotool's \n is not Enter
+	s.run("xdotool", "type", "--delay", "15", "--", strings.ReplaceAll(text, "\n", "\r")) // xdotool's \n is not Enter
 }
 
 func (s *screen) clickAt(at image.Point) {

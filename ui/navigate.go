@@ -40,6 +40,7 @@ func (w *Window) start(project string) {
 		}, errors.Join(modelErr, err)
 	})
 	w.reread()
+	w.restoreDefinition()
 }
 
 // catchUp takes in what changed while the user was in another window.

@@ -2,6 +2,8 @@ package ui
 
 import (
 	"context"
+	"encoding/json"
+	"errors"
 	"time"
 
 	"muster/assets"
@@ -12,6 +14,7 @@ import (
 const (
 	// serverTimeout is long enough for Muster to start Ollama.
 	serverTimeout = 40 * time.Second
+	definitionKey = "definition"
 	agentsTitle   = "Agents and workflows"
 )
 
@@ -65,7 +68,7 @@ func (w *Window) listModels() {
 }
 
 func (w *Window) showAgents() {
-	if w.editor.Busy() {
+	if w.editor.Draft() != nil {
 		w.edit(nil)
 		return
 	}
@@ -122,7 +125,25 @@ func (w *Window) saveDefinition(draft agents.Draft) {
 func (w *Window) closeEditor() {
 	w.problem = nil
 	w.editor.Set(nil)
+	w.keepDefinition()
 	w.showAgents()
+}
+
+// keepDefinition saves an unfinished definition for the next start, or forgets a finished one.
+func (w *Window) keepDefinition() {
+	encoded, err := json.Marshal(w.editor.Draft())
+	w.background(func() (func(), error) { return nil, errors.Join(err, w.db.Remember(definitionKey, string(encoded))) })
+}
+
+func (w *Window) restoreDefinition() {
+	w.background(func() (func(), error) {
+		var draft *agents.Draft
+		kept, err := w.db.Recall(definitionKey)
+		if kept != "" {
+			err = json.Unmarshal([]byte(kept), &draft)
+		}
+		return func() { w.editor.Set(draft) }, err
+	})
 }
 
 // useWorkflow puts its command before what has been typed, which becomes its input.

@@ -111,6 +111,7 @@ func newWindow(window fyne.Window, engine *core.Engine, db *store.Store, home co
 // close stops all work and saves the draft. The UI thread has ended by now.
 func (w *Window) close() {
 	w.saveDraft()
+	w.keepDefinition()
 	w.engine.StopAll()
 	w.pump.stop()
 	w.engine.Close()

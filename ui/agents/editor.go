@@ -80,9 +80,8 @@ func NewEditor(save func(Draft), cancel func()) *Editor {
 	e := &Editor{Input: widget.NewMultiLineEntry()}
 	e.Input.TextStyle.Monospace, e.Input.Wrapping = true, fyne.TextWrapWord
 	buttons := look.Row(look.NewPrimaryButton("Save", func() {
-		if e.draft != nil {
-			e.draft.Text = e.Input.Text
-			save(*e.draft)
+		if draft := e.Draft(); draft != nil {
+			save(*draft)
 		}
 	}), look.NewButton("Cancel", cancel))
 	e.header = look.NewSurface(0, func(p *look.Painter) {
@@ -112,5 +111,10 @@ func (e *Editor) Set(draft *Draft) {
 	}
 }
 
-// Busy reports whether there is a draft.
-func (e *Editor) Busy() bool { return e.draft != nil }
+// Draft returns the draft with what has been typed, or nil.
+func (e *Editor) Draft() *Draft {
+	if e.draft != nil {
+		e.draft.Text = e.Input.Text
+	}
+	return e.draft
+}
