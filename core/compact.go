@@ -100,13 +100,13 @@ func (a *agent) compact(ctx context.Context, onDemand bool) (err error) {
 	split := a.recentStart(onDemand)
 	old, recent := h.view[:split], h.view[split:]
 	masked, count := a.mask(span, old)
-	next, how := slices.Concat(masked, recent), fmt.Sprintf("masked %d old results", count)
+	next, how := slices.Concat(masked, recent), fmt.Sprintf("masked old results (%d)", count)
 	pinned := a.pinned()
 	if size := h.estimate(next.without(pinned)); onDemand || size > a.share(maskedShare) {
 		summary, err := a.summarise(ctx, span, old.without(pinned), masked.without(pinned))
 		switch {
 		case err == nil:
-			next, how = slices.Concat(pinned.without(recent), view{summary}, recent), fmt.Sprintf("summarised %d messages", len(old.without(pinned)))
+			next, how = slices.Concat(pinned.without(recent), view{summary}, recent), fmt.Sprintf("summarised old messages (%d)", len(old.without(pinned)))
 		case onDemand || size > a.room() || statusOf(err) != Failed:
 			return fmt.Errorf("the history could not be summarised, and is unchanged: %w", err)
 		}

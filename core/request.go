@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"fmt"
 	"regexp"
 	"strings"
 
@@ -48,6 +49,9 @@ func (request Turn) Check() error {
 func (request Turn) understand() (o order, err error) {
 	o.Turn = request
 	if o.role, err = o.Team.Find(config.Primary, cmp.Or(o.Agent, config.DefaultAgent)); err != nil {
+		if len(o.Team.Problems) > 0 { // its file may be the broken one
+			err = fmt.Errorf("%w. There is a problem in %s", err, o.Team.Problems[0])
+		}
 		return o, err
 	}
 	match := commandLine.FindStringSubmatch(o.Prompt)

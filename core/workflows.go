@@ -135,19 +135,19 @@ func (p *pipeline) runJobs(ctx context.Context, step config.Step, span *liveSpan
 	var all sync.WaitGroup
 	for i, job := range jobs {
 		job.role, job.key = role, hashOf([]any{step.ID, job.title, job.prompt, role})
-		run := func() (string, error) { return p.earlier[job.key], nil }
-		if p.earlier[job.key] != "" {
-			reused++
-		} else if _, run, failures[i] = p.turn.spawn(ctx, span, nil, p.sampling, job); failures[i] != nil {
-			continue
-		}
-		all.Go(func() {
-			var report string
-			report, failures[i] = run()
-			if outputs[i] = report; failures[i] == nil && role.OutputSchema != nil {
+		take := func(report string, err error) {
+			if outputs[i], failures[i] = report, err; err == nil && role.OutputSchema != nil {
 				outputs[i], failures[i] = workflow.Decode(report)
 			}
-		})
+		}
+		if report := p.earlier[job.key]; report != "" {
+			reused++
+			take(report, nil)
+		} else if _, run, err := p.turn.spawn(ctx, span, nil, p.sampling, job); err != nil {
+			take("", err)
+		} else {
+			all.Go(func() { take(run()) })
+		}
 	}
 	if reused > 0 {
 		span.update(func(s *Span) { s.Title = fmt.Sprintf("%d of %d kept from the run before", reused, len(jobs)) })

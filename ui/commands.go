@@ -130,7 +130,7 @@ func (w *Window) startTurn(prompt string, subagent *core.Node) {
 	w.background(func() (func(), error) {
 		read := w.readSetup(turn.Project)
 		if read.problem != nil {
-			return func() { delete(w.running, turn.ConversationID); w.setup = read }, nil
+			return func() { delete(w.running, turn.ConversationID); w.setup = read }, nil //nolint:nilerr // it has a banner of its own
 		}
 		turn.Settings, turn.Team = read.settings, read.team
 		turn.Settings.Model, turn.Settings.Approve = choices.Model, choices.Mode

@@ -7,12 +7,15 @@ import (
 	"errors"
 	"fmt"
 	"maps"
+	"math"
 	"path/filepath"
 	"regexp"
 	"slices"
+	"strconv"
 	"strings"
 
 	"github.com/goccy/go-yaml"
+	"github.com/tailscale/hujson"
 
 	"muster/core/schema"
 )
@@ -49,10 +52,11 @@ func ParseAgents(file string, content []byte) []Definition {
 	var all struct {
 		Agents map[string]json.RawMessage `json:"agents"`
 	}
-	err := json.Unmarshal([]byte(text), &all)
-	if syntax, ok := errors.AsType[*json.SyntaxError](err); ok {
-		return []Definition{{Err: fmt.Errorf("line %d: %w", strings.Count(text[:syntax.Offset], "\n")+1, err)}}
-	} else if err != nil || all.Agents == nil {
+	standard, err := hujson.Standardize([]byte(text + "\n")) // people leave comments and trailing commas
+	if err != nil {
+		return []Definition{{Err: errors.New(strings.TrimPrefix(err.Error(), "hujson: "))}}
+	}
+	if json.Unmarshal(standard, &all) != nil || all.Agents == nil {
 		return []Definition{{Err: errors.New(`it must have the form {"agents": {"NAME": {...}}}`)}}
 	}
 	var definitions []Definition
@@ -95,9 +99,13 @@ func parseMarkdown(name, text string) Definition {
 
 var (
 	otherFieldNames = map[string]string{"tools": "allowed_tools", "disallowedtools": "denied_tools", "maxturns": "max_iterations"}
-	// Claude Code's fields that mean nothing here. Any other unknown one may be a misspelt limit, and is an error.
-	unusedFields = []string{"permissionmode", "skills", "hooks", "mcpservers", "memory", "background", "isolation", "effort", "initialprompt"}
-	validName    = regexp.MustCompile(`^[\pL\pN][\pL\pN _.-]{0,63}$`)
+	usedFields      = []string{
+		"name", "description", "mode", "model", "temperature", "think", "allowed_tools", "denied_tools", "can_spawn_subagent",
+		"max_iterations", "permissions", "handoffs", "output_schema", "system_prompt",
+	}
+	// A field that is not used is passed over, unless it could be a misspelt limit.
+	nearMiss  = regexp.MustCompile(`^(mod|tem|all|den|dis|can|max|per|pat|lim|tim|han|out)|tool`)
+	validName = regexp.MustCompile(`^[\pL\pN][\pL\pN _.-]{0,63}$`)
 )
 
 func parseFields(name string, fields json.RawMessage) (d Definition) {
@@ -110,12 +118,16 @@ func parseFields(name string, fields json.RawMessage) (d Definition) {
 		field := cmp.Or(otherFieldNames[fold(key)], fold(key))
 		switch {
 		case field == "color":
-		case slices.Contains(unusedFields, field):
+		case !slices.Contains(usedFields, field) && (field == "permissionmode" || !nearMiss.MatchString(field)):
 			d.Notices = append(d.Notices, fmt.Sprintf("the field %s is not used", key))
 		case renamed[field] != nil:
 			return Definition{Err: fmt.Errorf("%s is given twice", field)}
 		default:
 			renamed[field] = written[key]
+			// 10.0 and "10" leave no doubt.
+			if number, err := strconv.ParseFloat(strings.Trim(string(written[key]), `"`), 64); err == nil && (field == "temperature" || field == "max_iterations") && math.Abs(number) < 1e9 {
+				renamed[field] = strconv.AppendFloat(nil, number, 'f', -1, 64)
+			}
 		}
 	}
 	encoded, _ := json.Marshal(renamed) // it was just decoded

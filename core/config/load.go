@@ -48,7 +48,7 @@ func (s *Settings) applyFile(file string, content []byte) error {
 // PlainText returns a settings or definition file as UTF-8 with LF line endings.
 func PlainText(content []byte) string {
 	text, _, _ := transform.Bytes(unicode.BOMOverride(unicode.UTF8.NewDecoder()), content) // these decoders never fail
-	return strings.ReplaceAll(string(text), "\r\n", "\n")
+	return strings.NewReplacer("\r\n", "\n", "\r", "\n").Replace(string(text))
 }
 
 // decodeTOML is strict, because a misspelt limit or deny rule must not be passed over.

@@ -64,9 +64,10 @@ func TestADefinitionReadsTheSameInEveryForm(t *testing.T) {
 		"project/.muster/agents/crlf.md":      "\uFEFF\r\n" + strings.ReplaceAll(everyField, "\n", "\r\n"),
 		"project/.claude/agents/deep/CASE.MD": strings.NewReplacer("name: auditor", "Name: Auditor", "subagent\n", "Subagent  \n\n", "deny}", "DENY}").Replace(everyField),
 		"project/.claude/agents/claude.md":    strings.NewReplacer("allowed_tools: [read, search_code, execute_bash]", "tools: Read, Grep, Bash", "denied_tools: [bash]", "disallowedTools: Bash, NotebookEdit\ncolor: red", "max_iterations", "maxTurns").Replace(everyField),
+		"home/agents/cr.md":                   strings.ReplaceAll(everyField, "\n", "\r"),
 		"home/agents/copied.md":               copied,
-		"project/sub_agents.json": "\uFEFF" + `{"agents": {"Auditor": {"description": "checks the books", "mode": "subagent", "model": "small", "temperature": 0, "think": "low",
-			"allowed_tools": ["read", "search", "bash"], "denied_tools": ["bash"], "can_spawn_subagent": true, "max_iterations": 7, "handoffs": ["main"],
+		"project/sub_agents.json": "\uFEFF" + `{"agents": {"Auditor": {"description": "checks the books", "mode": "subagent", "model": "small", "temperature": "0", "think": "low",
+			"allowed_tools": ["read", "search", "bash"], "denied_tools": ["bash"], "can_spawn_subagent": true, "max_iterations": 7.0, "handoffs": ["main",], // mine
 			"permissions": {"paths": {"vault": "deny"}, "limits": {"timeout_seconds": 30}}, "output_schema": {"type": "object"}, "system_prompt": "You audit.\n\n---\nTwice."}}}`,
 	} {
 		team := loadTeam(t, false, map[string]string{name: content})
