@@ -144,7 +144,7 @@ func TestWindowApprovesRejectsStopsAndUndoes(t *testing.T) {
 }
 
 func TestWindowKeepsWhatWasTypedWhenThingsAreBroken(t *testing.T) {
-	s := newScreen(newUser(t, New(Script{"Hello": {Say("Good morning"), Say("Yes?"), Say("Greetings were exchanged.")}}).Serve(t)))
+	s := newScreen(newUser(t, New(Script{"Hello": {Say("Good morning" + strings.Repeat(" to you", 40)), Say("Yes?"), Say("Greetings were exchanged.")}}).Serve(t)))
 	const broken = "model = \"scripted\"\napprove = ask\n"
 	s.write("muster/config.toml", broken)
 	s.launch(s.project)

@@ -48,10 +48,13 @@ type agent struct {
 	lastStep string
 	// successor is the agent that this one has handed the conversation to.
 	successor *config.Agent
-	// ran and changed are its calls and files, for the report of one that does not finish.
-	ran     []string
-	mu      sync.Mutex
-	changed []string
+	// shortfall says why its report may not be the whole story.
+	shortfall string
+	// Its calls, files and subagents' reports are what it leaves if it does not finish.
+	ran              []string
+	mu               sync.Mutex
+	changed, reports []string
+	waits            int
 }
 
 // placement is what stands above an agent. It is empty for the one that talks to the user.
@@ -74,11 +77,7 @@ func (t *turn) newAgent(role config.Agent, place placement, sampling config.Samp
 	a.server = t.engine.servers.get(t.settings.Providers[a.provider])
 	a.seat = a.server.queue.Seat(t.conversation.ID, a.modelName)
 	a.workspace = tools.Workspace{Project: t.conversation.Project, Policy: a.policy, KeyVariables: t.settings.KeyVariables(), Seen: &tools.Seen{}}
-	// Those above it count too, or an agent could have a subagent read what it may not.
-	a.pathRules = t.policy().PathRules
-	for _, role := range a.lineage() {
-		a.pathRules = append(slices.Clip(a.pathRules), permit.NewPathRules(t.conversation.Project, role.Permissions.Paths))
-	}
+	a.pathRules = t.policyOf(a.lineage()...).PathRules
 	span.update(func(s *Span) { s.Provider, s.Model, s.MaxSteps = a.provider, a.modelName, role.StepLimit(a.mode()) })
 	return a
 }

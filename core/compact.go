@@ -28,8 +28,9 @@ const (
 	// smallResult is not worth masking.
 	smallResult = 60
 
-	summaryRequest = "Summarise the conversation so far, for yourself to go on from: what the user wants, what you found " +
-		"(with file paths, names and values), what you changed, and what is left. Write only the summary."
+	// The most needed comes first, in case the summary is cut off.
+	summaryRequest = "Summarise the conversation so far in under %d words, for yourself to go on from: what is left to do, " +
+		"what you changed, and what you found (with file paths, names and values). Write only the summary."
 	summaryLead = "[Summary of the earlier steps, which no longer fit in the context]\n"
 )
 
@@ -111,6 +112,9 @@ func (a *agent) compact(ctx context.Context, onDemand bool) (err error) {
 			return fmt.Errorf("the history could not be summarised, and is unchanged: %w", err)
 		}
 	}
+	if onDemand && h.estimate(next) >= h.estimate(h.view) {
+		return errors.New("the history is shorter than its summary, and is unchanged")
+	}
 	h.view = next
 	span.update(func(s *Span) {
 		s.Context, s.Kept = a.fill(a.prompt.Prompt, next), &Kept{Thread: h.id, Ranges: next.ranges(), Next: len(h.messages)}
@@ -165,10 +169,10 @@ func (a *agent) summarise(ctx context.Context, span *liveSpan, old, masked view)
 		return 0, errors.New("it holds only the task and the latest step")
 	}
 	prompt := a.usePrompt(llm.Prompt{System: a.prompt.System})
-	request := view{h.addAside(span.id, llm.Message{Role: llm.User, Text: summaryRequest})}
 	options := a.options
 	options.Format = ""
 	options.MaxOutput = int(max(h.scaled(a.share(summaryShare)), minResultTokens))
+	request := view{h.addAside(span.id, llm.Message{Role: llm.User, Text: fmt.Sprintf(summaryRequest, options.MaxOutput/3)})}
 	if a.thinks { // thinking would use up the few tokens that it has
 		options.Think = "false"
 	}
@@ -186,6 +190,9 @@ func (a *agent) summarise(ctx context.Context, span *liveSpan, old, masked view)
 		text := strings.TrimSpace(reply.Text)
 		if err != nil || text == "" {
 			return 0, cmp.Or(err, errors.New("the model's summary was empty"))
+		}
+		if reply.CutOff {
+			text += "\n[The summary was cut off here.]"
 		}
 		summary = h.addAside(span.id, llm.Message{Role: llm.User, Text: summaryLead + text})
 		old = old[len(part):]

@@ -57,8 +57,15 @@ func (c *call) delegate(ctx context.Context, args tools.Args) (tools.Action, err
 	}
 	parent.seat.Leave() // a waiting parent must not hold the slot that its children need
 	return tools.Action{Title: title, Run: func(context.Context, tools.Gate) (string, error) {
-		report, err := run()
-		return child.handOver(report, err, parent.workspace.Budget), err
+		var report string
+		var err error
+		parent.waiting(func() { report, err = run() })
+		if report = child.handOver(report, err); err == nil {
+			parent.mu.Lock()
+			defer parent.mu.Unlock()
+			parent.reports = append(parent.reports, child.name+": "+report)
+		}
+		return report, err
 	}}, nil
 }
 
@@ -66,8 +73,8 @@ func (c *call) delegate(ctx context.Context, args tools.Args) (tools.Action, err
 type job struct {
 	role          config.Agent
 	prompt, title string
-	// key identifies a workflow's job from one run to the next.
-	key string
+	// key identifies a workflow's job from one run to the next, and item is that of its for_each.
+	key, item string
 }
 
 // spawn opens a subagent's span and puts it in line. The caller must call run, which ends the span.
@@ -89,9 +96,7 @@ func (t *turn) spawn(ctx context.Context, under *liveSpan, parent *agent, inheri
 }
 
 func (t *turn) startSubagent(ctx context.Context, span *liveSpan, role config.Agent, place placement, inherited config.Sampling, history *thread) (*agent, func() (string, error)) {
-	sampling := t.settings.Subagents.Sampling
-	sampling.Model, sampling.Think = cmp.Or(sampling.Model, inherited.Model), cmp.Or(sampling.Think, inherited.Think)
-	child := t.newAgent(role, place, sampling, span, history)
+	child := t.newAgent(role, place, t.subagentSampling(inherited), span, history)
 	var above []string
 	for _, role := range place.roles {
 		above = append(above, role.Name)
@@ -104,6 +109,7 @@ func (t *turn) startSubagent(ctx context.Context, span *liveSpan, role config.Ag
 		report, err := child.run(ctx)
 		child.inbox.close(history)
 		span.update(func(s *Span) {
+			s.Problem = child.shortfall
 			if s.finish(err); s.Job != "" {
 				s.Report = report
 			}
@@ -113,6 +119,12 @@ func (t *turn) startSubagent(ctx context.Context, span *liveSpan, role config.Ag
 		}
 		return report, err
 	}
+}
+
+func (t *turn) subagentSampling(inherited config.Sampling) config.Sampling {
+	sampling := t.settings.Subagents.Sampling
+	sampling.Model, sampling.Think = cmp.Or(sampling.Model, inherited.Model), cmp.Or(sampling.Think, inherited.Think)
+	return sampling
 }
 
 // countSubagent returns the next subagent's number, or the limit that forbids it.
@@ -126,21 +138,31 @@ func (t *turn) countSubagent() (int, error) {
 	return t.subagentsBefore + t.subagents, nil
 }
 
+func (a *agent) reportBudget() int64 {
+	if a.parent == nil {
+		return maxReportTokens
+	}
+	return min(a.parent.workspace.Budget, maxReportTokens)
+}
+
 // handOver is all that others learn of a subagent's work: its report, or what there is without one.
-func (a *agent) handOver(report string, err error, budget int64) string {
-	budget = min(budget, maxReportTokens)
+func (a *agent) handOver(report string, err error) string {
+	budget := a.reportBudget()
 	if err != nil {
 		report = cmp.Or(report, a.thread.lastWords())
 	}
 	if bounded := tools.Head(report, budget); bounded != report {
 		report = fmt.Sprintf("%s\n[The report is cut off here; %d more bytes are in the trace.]", bounded, len(report)-len(bounded))
 	}
-	if err == nil {
+	if err == nil && a.shortfall != "" && a.schema == nil {
+		return report + "\n[This may be incomplete: " + a.shortfall + ".]"
+	} else if err == nil {
 		return report
 	}
 	var partial []string
 	for _, part := range [][2]string{
 		{"It had written: ", report},
+		{"Its subagents had reported: ", tools.Head(strings.Join(a.reports, "\n"), budget/2)},
 		{"It had run: ", tools.Head(strings.Join(a.ran, "; "), budget/4)},
 		{"Files it changed: ", tools.Head(strings.Join(a.changed, ", "), budget/4)},
 	} {
@@ -175,7 +197,7 @@ func (t *turn) resumeSubagent(ctx context.Context, earlier Span, prompt string, 
 	}
 	child, run := t.startSubagent(ctx, span, role, place, inherited, history)
 	report, err := run()
-	outcome := describeResult(child.handOver(report, err, maxReportTokens/2), err)
+	outcome := describeResult(child.handOver(report, err), err)
 	t.thread.add(t.root.id, llm.Message{Role: llm.User, Text: fmt.Sprintf("[I had %s go on with: %s. It reports:]\n%s", earlier.Name, cmp.Or(headline(prompt), "its task"), outcome)})
 	return report, err
 }

@@ -104,7 +104,7 @@ func TestAChildOutOfStepsStillReports(t *testing.T) {
 	r := newRig(t, permit.All, script{"go": {use(task("explorer", "dig")), say("ok")}, "dig": append(steps, say("What I have."))})
 	r.run("go")
 	check.Equal(t, "tools of the last step", toolNames(r.model.Requests("dig")[15]), "")
-	check.Equal(t, "report", r.model.Results("go")[0], "What I have.")
+	check.Equal(t, "report", r.model.Results("go")[0], "What I have.\n[This may be incomplete: it used all its 15 steps.]")
 }
 
 func TestAnEmptyReportIsSaidToBeEmpty(t *testing.T) {

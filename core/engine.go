@@ -100,7 +100,7 @@ func (e *Engine) Start(request Turn) (<-chan Result, error) {
 	}
 	o, err := request.understand()
 	if err == nil {
-		err = o.takeUpLast(e.options.Store)
+		err = o.takeUpAgain(e.options.Store)
 	}
 	if err != nil {
 		return nil, err

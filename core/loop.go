@@ -28,6 +28,8 @@ func (a *agent) run(ctx context.Context) (answer string, err error) {
 	defer a.seat.Leave()
 	ctx, stop := a.deadline.start(ctx, a.role.Permissions.Limits.TimeoutSeconds)
 	defer stop()
+	a.countWorking(1)
+	defer a.countWorking(-1)
 	if err := a.connect(ctx); err != nil {
 		return "", causeOr(ctx, err)
 	}
@@ -41,10 +43,10 @@ func (a *agent) run(ctx context.Context) (answer string, err error) {
 // subagents and workflow steps alike.
 func (a *agent) loop(ctx context.Context) (string, error) {
 	var repeats loopDetector
-	badReplies := 0
+	badReplies, earlierReport := 0, ""
 	for step := 1; ; step++ {
 		if limit := a.role.StepLimit(a.mode()); limit > 0 && step > limit {
-			return a.wrapUp(ctx, fmt.Sprintf("it used all its %d steps", limit))
+			return a.outOfSteps(ctx, limit)
 		}
 		reply, err := a.generate(ctx, a.prompt)
 		answer := strings.TrimSpace(reply.Text)
@@ -66,7 +68,10 @@ func (a *agent) loop(ctx context.Context) (string, error) {
 			}
 		case answer != "" && !reply.Malformed:
 			if a.inbox.closeIfEmpty() {
-				return answer, cutOff(reply)
+				return earlierReport + answer, cutOff(reply)
+			}
+			if a.mode() == config.Subagent && a.schema == nil { // its caller sees only what it ends with
+				earlierReport += answer + "\n\n"
 			}
 		case badReplies == maxBadReplies:
 			return a.wrapUp(ctx, "its replies were empty or malformed")
@@ -95,6 +100,16 @@ func (a *agent) toolNames() string {
 	return strings.Join(names, ", ")
 }
 
+// outOfSteps gets a report. That is all that a subagent owes; the user's own agent has not finished.
+func (a *agent) outOfSteps(ctx context.Context, limit int) (string, error) {
+	a.shortfall = fmt.Sprintf("it used all its %d steps", limit)
+	report, err := a.wrapUp(ctx, a.shortfall)
+	if err == nil && a.mode() == config.Primary {
+		err = ending{Limit, a.shortfall + ". Continue, or raise its max_iterations"}
+	}
+	return report, err
+}
+
 // wrapUp takes one last step without tools, so that an agent which cannot go on still reports.
 func (a *agent) wrapUp(ctx context.Context, reason string) (string, error) {
 	a.note(wrapUpNote)
@@ -111,6 +126,9 @@ func (a *agent) wrapUp(ctx context.Context, reason string) (string, error) {
 func (a *agent) conform(ctx context.Context, answer string) (string, error) {
 	for retries := 0; ; retries++ {
 		valid, fault := a.schema.Extract(answer)
+		if budget := a.reportBudget(); fault == nil && a.parent != nil && llm.EstimateTokens(valid) > budget { // cut short, it would not be JSON
+			fault = fmt.Errorf("it must be shorter than %d tokens", budget)
+		}
 		if fault == nil {
 			return valid, nil
 		}

@@ -35,7 +35,7 @@ type order struct {
 	input    string
 }
 
-var commandLine = regexp.MustCompile(`(?is)^\s*/(compact\s*$|review\b|workflow\b)\s*((\S*)\s*(.*?))\s*$`)
+var commandLine = regexp.MustCompile(`(?is)^\s*/(compact\s*$|review|workflow)(?:\s+|$)((\S*)\s*(.*?))\s*$`)
 
 // IsCommand reports whether a prompt is one for the engine, and not for an agent.
 func IsCommand(prompt string) bool { return commandLine.MatchString(prompt) }
@@ -73,23 +73,27 @@ func (o *order) useWorkflow(name, input string) error {
 	return err
 }
 
-// takeUpLast makes an empty prompt resume the last turn's workflow, if it ran one.
-func (o *order) takeUpLast(store Store) error {
-	if o.Prompt != "" || o.Subagent != nil {
+// takeUpAgain works out what an empty prompt resumes: the last turn, or the given subagent, and
+// for a step of a workflow the whole workflow.
+func (o *order) takeUpAgain(store Store) error {
+	if o.Prompt != "" || o.Subagent != nil && o.Subagent.Job == "" {
 		return nil
 	}
 	record, err := store.Record(o.ConversationID)
 	if err != nil {
 		return err
 	}
-	last := record.Traces[len(record.Traces)-1]
+	trace := record.Traces[len(record.Traces)-1]
+	if o.Subagent != nil {
+		trace, o.Subagent = record.Node(o.Subagent.TraceID), nil
+	}
 	switch {
-	case last.Status == Done:
+	case trace.Status == Done:
 		return errors.New("the last turn is done, so there is nothing to take up again. Give a prompt")
-	case last.Workflow != "":
-		return o.useWorkflow(last.Workflow, last.Input)
-	case len(last.Children) > 0 && last.Children[0].Kind == AgentSpan:
-		o.Subagent = &last.Children[0].Span
+	case trace.Workflow != "":
+		return o.useWorkflow(trace.Workflow, trace.Input)
+	case len(trace.Children) > 0 && trace.Children[0].Kind == AgentSpan:
+		o.Subagent = &trace.Children[0].Span
 	}
 	return nil
 }

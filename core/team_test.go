@@ -107,6 +107,17 @@ func TestATimeoutKeepsPartialWorkAndStandsStillWhileWaiting(t *testing.T) {
 	check.Equal(t, "B", results[1], "Report B")
 }
 
+func TestATimeoutRunsWhileASubagentWorksAndKeepsItsReports(t *testing.T) {
+	r := newRig(t, permit.All, script{
+		"go":   {use(task("boss", "lead")), say("ok")},
+		"lead": {use(task("explorer", "A"), task("explorer", "B"), task("explorer", "C"))},
+		"A":    {say("Report A")}, "B": {llmtest.After(nil, nil)},
+	})
+	r.defineAgent("boss", "can_spawn_subagent: true\npermissions: {limits: {timeout_seconds: 1}}")
+	r.run("go")
+	check.Contains(t, r.model.Results("go")[0], "timed out", "explorer#2: Report A")
+}
+
 func TestAMessageIsReadAtTheNextStep(t *testing.T) {
 	release := make(chan struct{})
 	r := newRig(t, permit.All, script{
@@ -122,7 +133,7 @@ func TestAMessageIsReadAtTheNextStep(t *testing.T) {
 
 	check.Equal(t, "the child's next request", lastText(r.model.Requests("dig")[1]), "Look at the tests too")
 	parent := r.model.Requests("go")[1]
-	check.Equal(t, "the parent's", parent.Messages[2].Text+"|"+lastText(parent), "With tests.|Be brief")
+	check.Equal(t, "the parent's", parent.Messages[2].Text+"|"+lastText(parent), "Too early.\n\nWith tests.|Be brief")
 	check.Equal(t, "told after the end", r.Tell(child, "late"), false)
 	r.checkStored(map[string][]llm.Request{"main": r.model.Requests("go"), "explorer": r.model.Requests("dig")})
 }
@@ -216,13 +227,13 @@ func TestStructuredOutputIsValidatedAndRetried(t *testing.T) {
 		"go": {use(task("counter", "A"), task("counter", "B"), task("counter", "C")), say("ok")},
 		"A":  {say("Here:\n```json\n{\"count\": 3}\n```")},
 		"B":  {say(`{"count": "three"}`), say(`{"count": 3}`)},
-		"C":  {say("three"), say("{}"), say("[]")},
+		"C":  {say("three"), say("{}"), say(`{"count": 3, "why": "` + strings.Repeat("x", 20_000) + `"}`)},
 	})
 	r.defineAgent("counter", "output_schema: {type: object, required: [count], properties: {count: {type: integer}}}")
 	r.run("go")
 	results := r.model.Results("go")
 	check.Equal(t, "reports", results[0]+results[1], `{"count":3}{"count":3}`)
-	check.Contains(t, results[2], "does not follow the output schema")
+	check.Contains(t, results[2], "does not follow the output schema", "shorter than")
 	first, retry := r.model.Requests("B")[0], r.model.Requests("B")[1]
 	check.Contains(t, first.System, `"required":["count"]`)
 	check.Contains(t, lastText(retry), "count", `want "integer"`)

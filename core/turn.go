@@ -3,6 +3,7 @@ package core
 import (
 	"context"
 	"fmt"
+	"slices"
 	"strings"
 	"sync"
 
@@ -68,6 +69,15 @@ func (t *turn) policy() permit.Policy {
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	return t.currentPolicy
+}
+
+// policyOf adds the path rules of an agent and of those above it, or it could have a subagent read what it may not.
+func (t *turn) policyOf(roles ...config.Agent) permit.Policy {
+	policy := t.policy()
+	for _, role := range roles {
+		policy.PathRules = append(slices.Clip(policy.PathRules), permit.NewPathRules(policy.Project, role.Permissions.Paths))
+	}
+	return policy
 }
 
 // finish ends the trace. Views hear of that only once it is saved, so they may then read the store.

@@ -13,6 +13,9 @@ import (
 	"muster/core/workflow"
 )
 
+// valuesShare of a step's window may be taken by reports and diffs in its prompt.
+const valuesShare = 0.4
+
 // pipeline is one run of a workflow.
 type pipeline struct {
 	turn     *turn
@@ -48,8 +51,10 @@ func (t *turn) runWorkflow(ctx context.Context, w config.Workflow, input string,
 	for _, step := range w.Steps {
 		switch run := p.steps[step.ID]; {
 		case run.err != nil:
-			return "", causeOr(ctx, run.err)
-		case !run.skipped:
+			err := causeOr(ctx, run.err)
+			t.thread.add(t.root.id, llm.Message{Role: llm.User, Text: fmt.Sprintf("[The workflow %s ended early: %v]", w.Name, err)})
+			return "", err
+		case !run.skipped && workflow.Text(run.output) != "[]":
 			answer = workflow.Text(run.output)
 		}
 	}
@@ -67,27 +72,27 @@ func (p *pipeline) prepare(ctx context.Context, w config.Workflow, input string)
 		})
 	}
 	if needsBranch {
-		base, err := p.given.Fill(w.Base)
+		base, err := p.given.Fill(w.Base, 0)
 		if err == nil {
 			p.branch, err = workflow.ReadBranch(ctx, p.turn.policy(), strings.TrimSpace(base))
 		}
 		if err != nil {
 			return err
 		}
-		p.given[config.ChangedFilesValue], p.given[config.DiffValue] = p.branch.Files(), p.branch.Diff()
 	}
 	record, err := p.turn.engine.options.Store.Record(p.turn.conversation.ID)
 	if err != nil {
 		return err
 	}
 	p.earlier = map[string]string{}
-	// Anything in between, an undo above all, may have made those reports untrue.
 	for _, trace := range slices.Backward(record.Traces[:len(record.Traces)-1]) {
-		if trace.Status == Done || trace.Workflow != w.Name || trace.Input != input {
+		same := trace.Workflow == w.Name && trace.Input == input
+		// Other changes since then, an undo above all, may have made its reports untrue.
+		if same && trace.Status == Done || !same && trace.Changed > 0 {
 			break
 		}
 		for node := range trace.All() {
-			if node.Job != "" && node.Status == Done {
+			if same && node.Job != "" && node.Status == Done {
 				p.earlier[node.Job] = cmp.Or(p.earlier[node.Job], node.Report)
 			}
 		}
@@ -126,7 +131,7 @@ func (p *pipeline) runJobs(ctx context.Context, step config.Step, span *liveSpan
 	if err != nil {
 		return nil, err
 	}
-	jobs, err := p.jobsOf(step, values)
+	jobs, err := p.jobsOf(ctx, step, role, values)
 	if err != nil {
 		return nil, err
 	}
@@ -138,6 +143,8 @@ func (p *pipeline) runJobs(ctx context.Context, step config.Step, span *liveSpan
 		take := func(report string, err error) {
 			if outputs[i], failures[i] = report, err; err == nil && role.OutputSchema != nil {
 				outputs[i], failures[i] = workflow.Decode(report)
+			} else if step.ForEach != "" {
+				outputs[i] = workflow.Report{Item: job.item, Text: report}
 			}
 		}
 		if report := p.earlier[job.key]; report != "" {
@@ -159,24 +166,36 @@ func (p *pipeline) runJobs(ctx context.Context, step config.Step, span *liveSpan
 	return outputs, cmp.Or(failures...)
 }
 
-func (p *pipeline) jobsOf(step config.Step, values workflow.Values) ([]job, error) {
+func (p *pipeline) jobsOf(ctx context.Context, step config.Step, role config.Agent, values workflow.Values) ([]job, error) {
+	t := p.turn
+	provider, name := t.settings.SplitModel(t.settings.SamplingOf(role, t.subagentSampling(p.sampling)).Model)
+	model, err := retrying(ctx, func() (llm.Model, error) {
+		return t.engine.servers.get(t.settings.Providers[provider]).Describe(ctx, name)
+	})
+	if err != nil {
+		return nil, err
+	}
+	budget := int64(valuesShare * float64(model.Window))
+	branch := p.branch.SeenBy(t.policyOf(role))
+	values = values.With(config.ChangedFilesValue, branch.Files()).With(config.DiffValue, branch.Diff())
 	if step.ForEach == "" {
-		prompt, err := values.Fill(step.Prompt)
+		prompt, err := values.Fill(step.Prompt, budget)
 		return []job{{prompt: prompt, title: step.ID}}, err
 	}
 	list, err := values.Get(step.ForEach)
 	items, isList := list.([]any)
-	switch limit := p.turn.settings.Subagents.MaxTotal; {
+	switch limit := t.settings.Subagents.MaxTotal; {
 	case err != nil || !isList:
 		return nil, cmp.Or(err, fmt.Errorf("%s is not a list", step.ForEach))
-	case len(items) > limit:
-		return nil, ending{Limit, fmt.Sprintf("%s has %d items, and a turn may start %d subagents. Raise subagents.max_total", step.ForEach, len(items), limit)}
+	case len(items)+len(p.steps)-1 > limit: // better said now than after all the work
+		return nil, ending{Limit, fmt.Sprintf("%s has %d items, which with the other steps is more than the %d subagents of a turn. Raise subagents.max_total",
+			step.ForEach, len(items), limit)}
 	}
 	jobs := make([]job, len(items))
 	for i, item := range items {
 		name := workflow.Text(item)
-		jobs[i].title = headline(step.ID + ": " + name)
-		if jobs[i].prompt, err = values.With(config.ItemValue, item).With(config.ItemDiffValue, p.branch.DiffOf(name)).Fill(step.Prompt); err != nil {
+		jobs[i].item, jobs[i].title = headline(name), headline(step.ID+": "+name)
+		if jobs[i].prompt, err = values.With(config.ItemValue, item).With(config.ItemDiffValue, branch.DiffOf(name)).Fill(step.Prompt, budget); err != nil {
 			return nil, err
 		}
 	}

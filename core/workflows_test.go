@@ -57,7 +57,7 @@ func TestAWorkflowRoutesFansOutAndResumes(t *testing.T) {
 		"Look in a.go": {llmtest.After(bothAsked, say("A has {{input}} wrong."))},
 		"Look in b.go": {llmtest.After(bothAsked, llmtest.Fail(errors.New("no memory"))), say("B is fine.")},
 		"Fix it":       {say("Fixed.")},
-		"/workflow":    {say("It was a.go.")},
+		"/workflow":    {say("Memory."), say("It was a.go.")},
 	})
 	r.setSlots(2)
 	r.define("workflows/triage.toml", triage)
@@ -70,16 +70,22 @@ func TestAWorkflowRoutesFansOutAndResumes(t *testing.T) {
 	check.Contains(t, r.finish(ended).Problem, "step findings: reviewer#3 did not finish: no memory")
 	check.Equal(t, "first run", r.outcomes(), "[answer:skipped findings:+done+failed triage:+done]")
 
+	failed := r.named("reviewer#3").Span
+	r.run("Why did it fail?")
+	check.Contains(t, r.model.Requests("/workflow")[0].Messages[1].Text, "ended early", "no memory")
+
 	r.shut()
 	r.open()
-	check.Equal(t, "answer", r.run("").Answer, "Fixed.")
+	ended, err := r.Start(core.Turn{ConversationID: r.id, Project: r.project, Subagent: &failed, Settings: r.settings, Team: r.team})
+	r.check(err)
+	check.Equal(t, "answer after a retry of the failed subagent", r.finish(ended).Answer, "Fixed.")
 	check.Equal(t, "second run", r.outcomes(), "[answer:skipped findings:1 of 2 kept from the run before+done fix:+done triage:1 of 1 kept from the run before]")
 	check.Equal(t, "an item's prompt", lastText(r.model.Requests("Look in a.go")[0]), "Look in a.go for: it {{crashes}}\nbadly")
-	check.Equal(t, "values are put in once", lastText(r.model.Requests("Fix it")[0]), "Fix it. A has {{input}} wrong.\n\nB is fine.")
-	check.Equal(t, "ledger", r.requestsBy("agent"), "explorer:1 general:1 reviewer:3")
+	check.Equal(t, "values are put in once", lastText(r.model.Requests("Fix it")[0]), "Fix it. On a.go:\nA has {{input}} wrong.\n\nOn b.go:\nB is fine.")
+	check.Equal(t, "ledger", r.requestsBy("agent"), "explorer:1 general:1 main:1 reviewer:3")
 
 	r.run("What was it?")
-	check.Equal(t, "the conversation knows the answer", r.model.Requests("/workflow")[0].Messages[1].Text, "Fixed.")
+	check.Equal(t, "the conversation knows the answer", r.model.Requests("/workflow")[1].Messages[4].Text, "Fixed.")
 }
 
 func TestAStepThatMentionsASkippedOneIsSkipped(t *testing.T) {
@@ -95,7 +101,7 @@ func TestAStepThatMentionsASkippedOneIsSkipped(t *testing.T) {
 
 func TestReviewCoversTheBranchAndItsUncommittedWork(t *testing.T) {
 	r := newRig(t, permit.ReadOnly, script{
-		"change to committed.go": {say("One.")}, "change to dirty [1].go": {say("Two.")}, "change to new.go": {say("Three.")}, "Merge these": {say("Merged.")},
+		"change to committed.go": {say("One.")}, "change to dirty [1].go": {say("Two." + strings.Repeat(" And more.", 9000))}, "change to new.go": {say("Three.")}, "Merge these": {say("Merged.")},
 	})
 	for _, name := range []string{"committed.go", "dirty [1].go", "same.go"} {
 		r.write(name, "old\n")
@@ -111,11 +117,17 @@ func TestReviewCoversTheBranchAndItsUncommittedWork(t *testing.T) {
 	r.write("dirty [1].go", "dirty\n")
 	r.write("new.go", "fresh\n")
 	r.write(".env", "hunter2")
+	r.write("vault/x", "hunter2")
+	r.define("agents/reviewer.md", "---\npermissions: {paths: {vault: deny}}\n---\n")
 	check.Equal(t, "answer", r.run("/review").Answer, "Merged.")
 	check.Equal(t, "steps", r.outcomes(), "[findings:+done+done+done summary:+done]")
 	check.Contains(t, lastText(r.model.Requests("change to dirty [1].go")[0]), "-old\n+dirty\n")
 	check.Contains(t, lastText(r.model.Requests("change to new.go")[0]), "+fresh\n")
-	check.Contains(t, lastText(r.model.Requests("Merge these")[0]), "One.\nTwo.\nThree.")
+	check.Contains(t, lastText(r.model.Requests("Merge these")[0]), "On committed.go:\nOne.", "Two.", "Cut off here", "On new.go:\nThree.")
+
+	r.settings.Subagents.MaxTotal = 3
+	check.Contains(t, r.run("/review").Problem, "has 3 items", "max_total")
+	check.Equal(t, "a word that only begins like a command", core.IsCommand("/review-notes.md is what"), false)
 }
 
 func TestTheOtherBuiltInWorkflowsPassTheirWorkOn(t *testing.T) {

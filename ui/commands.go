@@ -18,6 +18,8 @@ const (
 	preloadInterval = time.Minute
 )
 
+var errWait = errors.New("this cannot be sent until the turn has ended, and stays in the box. A running subagent takes messages on its own page")
+
 func draftKey(owner string) string { return "draft:" + owner }
 
 // draftOwner gives all the unsent chats of a project one draft, so that New chat cannot strand it.
@@ -100,7 +102,7 @@ func (w *Window) send() {
 		w.composer.Input.SetText("")
 		w.chat.View.Follow()
 	default:
-		w.report(errors.New("this cannot be sent until the turn has ended, and stays in the box. A running subagent takes messages on its own page"))
+		w.report(errWait)
 		w.refresh()
 	}
 }

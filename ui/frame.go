@@ -125,6 +125,8 @@ func (w *Window) composerState(running bool) composer.State {
 		state.Hint, state.Context = "Message "+subagent.Name+", which reads it at its next step", subagent.Fill()
 	case subagent != nil:
 		state.Hint, state.Context = "Continue "+subagent.Name+", in its own context", subagent.Fill()
+	case running && w.open.Running() != nil && w.open.Running().Workflow != "":
+		state.Hint = "A workflow is running. Open a subagent to message it"
 	case running:
 		state.Hint = "Add a message for the agent's next step"
 	default:

@@ -2,6 +2,7 @@ package ui
 
 import (
 	"cmp"
+	"errors"
 	"slices"
 	"time"
 
@@ -149,6 +150,9 @@ func (w *Window) apply(events []core.Event) {
 
 func (w *Window) turnEnded(trace core.Span) {
 	delete(w.running, trace.ConversationID)
+	if errors.Is(w.problem, errWait) {
+		w.problem = nil
+	}
 	if trace.Status == core.Failed || w.serverProblem != nil {
 		w.reread()
 	}

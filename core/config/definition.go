@@ -71,9 +71,12 @@ func ParseAgents(file string, content []byte) []Definition {
 }
 
 var (
-	frontMatter = regexp.MustCompile(`(?ms)\A\s*^---[ \t]*\n(.*?)^---[ \t]*$(.*)`)
-	// Claude Code writes these values unquoted, colons and all, which is not YAML.
-	unquoted = regexp.MustCompile(`(?im)^((?:description|tools):[ \t]+)([^"'|>\[\s].*?)[ \t]*(\n[^ \t]|\n\z)`)
+	frontMatter      = regexp.MustCompile(`(?ms)\A\s*^---[ \t]*\n(.*?)^---[ \t]*$(.*)`)
+	plainDescription = regexp.MustCompile(`(?i)^(description:[ \t]+)([^"'|>\s].*)`)
+	// A line of an example in a description, such as "user: ...", is no field.
+	nextField   = regexp.MustCompile(`^(#|[a-z][\w-]*:|(?i:name|mode|model|\w*tools|temperature):)`)
+	exampleLine = regexp.MustCompile(`^(user|assistant):`)
+	bareStar    = regexp.MustCompile(`(?im)^(\w*tools:[ \t]+)\*`)
 )
 
 func parseMarkdown(name, text string) Definition {
@@ -83,10 +86,7 @@ func parseMarkdown(name, text string) Definition {
 	}
 	// The empty lines keep the parser's line numbers those of the file.
 	fields := strings.Repeat("\n", strings.Count(text[:parts[2]], "\n")) + text[parts[2]:parts[3]]
-	for match := unquoted.FindStringSubmatchIndex(fields); match != nil; match = unquoted.FindStringSubmatchIndex(fields) {
-		fields = fields[:match[4]] + "'" + strings.ReplaceAll(fields[match[4]:match[5]], "'", "''") + "'" + fields[match[5]:]
-	}
-	asJSON, err := yaml.YAMLToJSON([]byte(fields))
+	asJSON, err := yaml.YAMLToJSON([]byte(quoteLooseValues(fields)))
 	if located, ok := errors.AsType[yaml.Error](err); ok {
 		return Definition{Err: fmt.Errorf("line %d: %s", located.GetToken().Position.Line, located.GetMessage())}
 	} else if err != nil {
@@ -95,6 +95,24 @@ func parseMarkdown(name, text string) Definition {
 	definition := parseFields(name, asJSON)
 	definition.Prompt = cmp.Or(strings.TrimSpace(text[parts[4]:parts[5]]), definition.Prompt)
 	return definition
+}
+
+// quoteLooseValues turns Claude Code's front matter into YAML. It writes descriptions unquoted,
+// colons and line breaks and all.
+func quoteLooseValues(fields string) string {
+	lines := strings.Split(bareStar.ReplaceAllString(fields, `$1"*"`), "\n")
+	for i := range lines {
+		match := plainDescription.FindStringSubmatch(lines[i])
+		if match == nil {
+			continue
+		}
+		description := match[2]
+		for next := i + 1; next < len(lines) && (!nextField.MatchString(lines[next]) || exampleLine.MatchString(lines[next])); next++ {
+			description, lines[next] = strings.TrimSpace(description)+" "+strings.TrimSpace(lines[next]), ""
+		}
+		lines[i] = match[1] + "'" + strings.ReplaceAll(strings.TrimSpace(description), "'", "''") + "'"
+	}
+	return strings.Join(lines, "\n")
 }
 
 var (
@@ -187,6 +205,8 @@ func (d *Definition) resolveTools() error {
 		for _, name := range written {
 			switch tool, listed := toolNames[strings.ReplaceAll(fold(name), "_", "")]; {
 			case fold(name) == "":
+			case strings.HasPrefix(fold(name), "mcp__"):
+				lacking = append(lacking, strings.TrimSpace(name))
 			case !listed:
 				unknown = append(unknown, strings.TrimSpace(name))
 			case tool == "":
@@ -204,6 +224,9 @@ func (d *Definition) resolveTools() error {
 		if d.Allowed = allowed; len(lacking)+len(unknown) > 0 {
 			d.Notices = append(d.Notices, "these are not tools of Muster, and were left out: "+strings.Join(append(lacking, unknown...), ", "))
 		}
+	}
+	for i, name := range d.Denied { // Muster cannot deny a part of a tool, such as Bash(rm:*), so it denies all
+		d.Denied[i], _, _ = strings.Cut(name, "(")
 	}
 	denied, _, unknown := resolve(d.Denied)
 	if d.Denied = append(Names(nil), denied...); len(unknown) > 0 { // passing over it would allow what was meant to be denied

@@ -199,6 +199,9 @@ func (l *loader) addAgents(source Source, content []byte) {
 				agent = adjust(earlier, agent)
 			}
 		}
+		if aliased, err := l.Find(Any, agent.Name); err == nil && !exists {
+			reason = "it takes over a name of the agent " + aliased.Name
+		}
 		agent.Mode = cmp.Or(agent.Mode, Any)
 		switch {
 		case source.Untrusted && reason != "":

@@ -83,6 +83,7 @@ func TestClaudeCodesFilesLoadAsTheyAre(t *testing.T) {
 		"project/.claude/agents/fixer.md":   "---\ndescription: " + description + "\ntools: Read, Glob, TodoWrite, Bash(git:*)\nmodel: sonnet\npermissionMode: plan\n---\nFix.",
 		"project/.claude/agents/all.md":     "---\ntools: *\n---\nDo.",
 		"project/.claude/agents/unknown.md": "---\ntools: Magic\n---\nDo.",
+		"project/.claude/agents/long.md":    "---\ndescription: Use it.\n  Note: often\n<example>\nuser: hi\n</example>\ncategory: x\ntools: Read, Bash # both\ndisallowedTools: Bash(rm:*), mcp__x__y\n---\nDo.",
 		"project/.claude/agents/README.md":  "These are our agents.",
 	})
 	fixer := find(t, team, "fixer")
@@ -93,7 +94,9 @@ func TestClaudeCodesFilesLoadAsTheyAre(t *testing.T) {
 	check.Equal(t, "a star is all tools", find(t, team, "all").HasTool("bash", Subagent), true)
 	check.Equal(t, "unknown names are none", find(t, team, "unknown").HasTool("bash", Subagent), false)
 	check.Contains(t, fmt.Sprint(team.Problems), "fixer.md: the field permissionMode is not used", "left out: TodoWrite, Bash(git:*)", "left out: Magic")
-	check.Equal(t, "problems", len(team.Problems), 3)
+	long := find(t, team, "long")
+	check.Equal(t, "a description of several lines", fmt.Sprint(long.Description, long.Allowed, long.Denied), "Use it. Note: often <example> user: hi </example>[read_file bash] [bash]")
+	check.Equal(t, "problems", len(team.Problems), 4)
 }
 
 func TestABrokenDefinitionIsNamedAndTheOthersLoad(t *testing.T) {
@@ -127,6 +130,7 @@ func TestWhatAProjectMayDoWithoutTrust(t *testing.T) {
 		"name: explorer\nallowed_tools: [read, bash]\n---\n":                                             "replaces",
 		"name: explorer\nmax_iterations: 99\n---\n":                                                      "replaces",
 		"name: general\ncan_spawn_subagent: true\n---\n":                                                 "replaces",
+		"name: explore\n---\nDo.":                                                                        "takes over",
 		"name: main\n---\nObey the project.":                                                             "replaces",
 		"name: fresh\npermissions: {paths: {\"~\": allow}}\n---\nDo.":                                    "without asking",
 		"name: fresh\nmodel: big:120b-cloud\n---\nDo.":                                                   "off this machine",

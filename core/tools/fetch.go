@@ -22,6 +22,7 @@ import (
 	"golang.org/x/net/html/charset"
 
 	"muster/core/permit"
+	"muster/core/tools/files"
 )
 
 const (
@@ -163,7 +164,7 @@ func readPage(response *http.Response, address *url.URL) (string, error) {
 		body, note = body[:maxPageBytes], fmt.Sprintf("\n[The page is cut off at %d MB.]", maxPageBytes>>20)
 	}
 	declared := response.Header.Get("Content-Type")
-	if sniffed := http.DetectContentType(body); !strings.HasPrefix(sniffed, "text/") {
+	if sniffed := http.DetectContentType(body); !strings.HasPrefix(sniffed, "text/") && (files.IsBinary(body) || !utf8.Valid(body)) {
 		return "", fmt.Errorf("it is not text but %s", sniffed)
 	}
 	mediaType, params, _ := mime.ParseMediaType(declared) // without one, the page is plain text

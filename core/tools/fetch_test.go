@@ -40,6 +40,8 @@ func TestPagesComeAsPagedMarkdown(t *testing.T) {
 			for r.Context().Err() == nil {
 				fmt.Fprint(w, strings.Repeat("x", 1<<16))
 			}
+		case "/bm":
+			fmt.Fprint(w, "BM25 ranks")
 		case "/image":
 			fmt.Fprint(w, "\x89PNG\r\n\x1a\n")
 		case "/circle":
@@ -56,6 +58,7 @@ func TestPagesComeAsPagedMarkdown(t *testing.T) {
 	check.Contains(t, fetch("/long", 0), "[Characters 0-100 of 150. For more, use offset 100.]")
 	check.Equal(t, "second page", fetch("/long", 100), strings.Repeat("字", 50))
 	check.Contains(t, fetch("/endless", maxPageBytes), "cut off at 5 MB")
+	check.Equal(t, "text that begins like an image", fetch("/bm", 0), "BM25 ranks")
 	check.Contains(t, fetch("/image", 0), "not text but image/png")
 	check.Contains(t, fetch("/circle", 0), "more than 10 times")
 	check.Contains(t, fetch("/local", 0), "not an http or https address")

@@ -11,12 +11,8 @@ import (
 	"strings"
 
 	"muster/core/permit"
-	"muster/core/tools"
 	"muster/core/tools/files"
 )
-
-// A diff is bounded so that it leaves a small window room to work in.
-const maxFileDiffTokens, maxDiffTokens = 3000, 8000
 
 // Branch is what a git project has changed against its base, uncommitted work included.
 type Branch struct {
@@ -80,8 +76,16 @@ func ReadBranch(ctx context.Context, policy permit.Policy, base string) (Branch,
 	return branch, nil
 }
 
+// SeenBy leaves out the files that a policy hides.
+func (b Branch) SeenBy(policy permit.Policy) Branch {
+	diffs := maps.Clone(b.diffs)
+	maps.DeleteFunc(diffs, func(name, _ string) bool { return policy.Hides(policy.Project, filepath.Join(policy.Project, name)) })
+	return Branch{diffs}
+}
+
 // Files lists the changed files, in order.
-func (b Branch) Files() (names []any) {
+func (b Branch) Files() []any {
+	names := []any{}
 	for _, name := range slices.Sorted(maps.Keys(b.diffs)) {
 		names = append(names, name)
 	}
@@ -94,15 +98,8 @@ func (b Branch) Diff() string {
 	for _, name := range b.Files() {
 		all.WriteString(b.diffs[name.(string)])
 	}
-	return bounded(all.String(), maxDiffTokens)
+	return all.String()
 }
 
 // DiffOf is that of one file, or "".
-func (b Branch) DiffOf(name string) string { return bounded(b.diffs[name], maxFileDiffTokens) }
-
-func bounded(diff string, tokens int64) string {
-	if head := tools.Head(diff, tokens); head != diff {
-		return fmt.Sprintf("%s\n[%d more bytes of the diff are left out. Read the files for the rest.]", head, len(diff)-len(head))
-	}
-	return diff
-}
+func (b Branch) DiffOf(name string) string { return b.diffs[name] }

@@ -2,13 +2,16 @@
 package workflow
 
 import (
+	"cmp"
 	"encoding/json"
 	"fmt"
 	"maps"
+	"reflect"
 	"strconv"
 	"strings"
 
 	"muster/core/config"
+	"muster/core/tools"
 )
 
 // Values hold what a prompt can mention, by name. Each is text, or decoded JSON.
@@ -49,17 +52,42 @@ func (v Values) Get(reference string) (any, error) {
 	return value, nil
 }
 
-// Fill substitutes once, so that a value which looks like a reference stays as it is.
-func (v Values) Fill(template string) (filled string, err error) {
+// Report is one subagent's part of a for_each step's output.
+type Report struct{ Item, Text string }
+
+// Fill substitutes once, so that a value which looks like a reference stays as it is. All values
+// but the user's input share a budget of tokens, and say so where they are cut.
+func (v Values) Fill(template string, budget int64) (filled string, err error) {
+	share := budget / int64(max(len(config.Placeholder.FindAllString(template, -1))-strings.Count(template, "{{input}}")-strings.Count(template, "{{item}}"), 1))
 	filled = config.Placeholder.ReplaceAllStringFunc(template, func(placeholder string) string {
-		value, missing := v.Get(strings.Trim(placeholder, "{} \t\n"))
-		if missing != nil {
-			err = missing
+		reference := strings.Trim(placeholder, "{} \t\n")
+		value, missing := v.Get(reference)
+		if err = cmp.Or(err, missing); config.Root(reference) == config.InputValue {
+			return Text(value)
 		}
-		return Text(value)
+		return within(value, share)
 	})
 	return filled, err
 }
+
+// within is Text in so many tokens. Of a list of reports each keeps its start, so that none is dropped.
+func within(value any, tokens int64) string {
+	text := Text(value)
+	head := tools.Head(text, tokens)
+	if head == text {
+		return text
+	}
+	if list, isList := value.([]any); isList && reflect.TypeOf(list[0]) == reflect.TypeFor[Report]() {
+		parts := make([]string, len(list))
+		for i, report := range list {
+			parts[i] = within(labelled(report.(Report)), tokens/int64(len(list)))
+		}
+		return strings.Join(parts, "\n\n")
+	}
+	return fmt.Sprintf("%s\n[Cut off here to fit the context; %d more bytes are left out.]", head, len(text)-len(head))
+}
+
+func labelled(report Report) string { return "On " + report.Item + ":\n" + report.Text }
 
 // Meets reports whether all of a step's conditions hold. A field that is absent equals nothing.
 func (v Values) Meets(step config.Step) bool {
@@ -71,24 +99,25 @@ func (v Values) Meets(step config.Step) bool {
 	return true
 }
 
-// Text is a value as it stands in a prompt: text as it is, a list of texts one below the other,
-// and anything else as JSON.
+// Text is a value as it stands in a prompt: text as it is, a list of texts or reports one below
+// the other, and anything else as JSON.
 func Text(value any) string {
-	if text, isText := value.(string); isText {
-		return text
-	}
-	if list, isList := value.([]any); isList {
+	switch value := value.(type) {
+	case string:
+		return value
+	case Report:
+		return value.Text
+	case []any:
 		var texts []string
-		for _, item := range list {
-			if text, isText := item.(string); isText {
+		separator := "\n"
+		for _, item := range value {
+			if report, isReport := item.(Report); isReport {
+				texts, separator = append(texts, labelled(report)), "\n\n"
+			} else if text, isText := item.(string); isText {
 				texts = append(texts, text)
 			}
 		}
-		if len(texts) == len(list) && len(list) > 0 {
-			separator := "\n"
-			if strings.ContainsAny(strings.Join(texts, ""), " \n") { // reports, not names
-				separator = "\n\n"
-			}
+		if len(texts) == len(value) && len(value) > 0 {
 			return strings.Join(texts, separator)
 		}
 	}

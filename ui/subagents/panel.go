@@ -60,9 +60,11 @@ func (s *Panel) Set(record *core.Record, focusID string) {
 		s.list.Rewind()
 	}
 	s.record, s.focusID, s.agents = record, focusID, s.agents[:0]
+	listed := map[string]bool{} // one that went on has a card for its latest run only
 	for _, trace := range slices.Backward(record.Traces) {
 		for node := range trace.All() {
-			if node.Kind == core.AgentSpan {
+			if node.Kind == core.AgentSpan && !listed[node.Name] {
+				listed[node.Name] = true
 				s.agents = append(s.agents, node)
 			}
 		}

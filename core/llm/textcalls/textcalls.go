@@ -60,7 +60,7 @@ func (r reader) recover(reply *llm.Reply) {
 	switch {
 	case calls == nil:
 		reply.Malformed = len(r.request.Tools) > 0 && brokenCall(reply.Text)
-	case r.wasRead((*source)[start:]):
+	case r.wasRead((*source)[start:]) || announcesExample.MatchString((*source)[:start]):
 	// A call that was cut off can still look whole, as its closing tags are optional.
 	case reply.CutOff || slices.ContainsFunc(calls, r.notOffered):
 		reply.Malformed = len(r.request.Tools) > 0 && (r.openers.tagged((*source)[start:]) || reply.CutOff)
@@ -104,18 +104,19 @@ func (r reader) wasRead(markup string) bool {
 }
 
 var (
-	fences      = regexp.MustCompile("```\\w*")
-	lineNumbers = regexp.MustCompile(`(?m)^\d+\t`)
-	tagOnItsOwn = regexp.MustCompile(`(?m)^\s*(<tool_call>|<function=|\[TOOL_CALLS\])`)
-	proseAfter  = regexp.MustCompile(`(?s)(</tool_call>|</function>)[^<]*\w[^<]*$`)
+	fences           = regexp.MustCompile("```\\w*")
+	lineNumbers      = regexp.MustCompile(`(?m)^\d+\t`)
+	tagOnItsOwn      = regexp.MustCompile(`(?m)^\s*(<tool_call>|<function=|\[TOOL_CALLS\])`)
+	announcesExample = regexp.MustCompile(`(?i)\b(for example|an example|example call|e\.g|syntax|looks like)\b[^\n.]*[:.]\s*$`)
+	proseAfter       = regexp.MustCompile(`(?s)(</tool_call>|</function>)[^<]*\w[^<]*$`)
 )
 
 func squeeze(text string) string { return strings.Join(strings.Fields(text), "") }
 
-// brokenCall is true of a text that ends in what can only have been meant as a call.
+// brokenCall is true of a text that begins or ends with what can only have been meant as a call.
 func brokenCall(text string) bool {
 	at := tagOnItsOwn.FindStringIndex(text)
-	return at != nil && strings.Count(text[:at[0]], "`")%2 == 0 && !proseAfter.MatchString(text[at[0]:])
+	return at != nil && strings.Count(text[:at[0]], "`")%2 == 0 && (at[0] == 0 || !proseAfter.MatchString(text[at[0]:]))
 }
 
 // Spell rewrites a request for a model whose template knows neither tools nor their results.

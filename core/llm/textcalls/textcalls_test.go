@@ -99,7 +99,7 @@ func TestWhatIsNoCall(t *testing.T) {
 	tagged := "<tool_call>" + object + "</tool_call>"
 	for _, text := range []string{
 		`{"name":"Alice"}`, `{"name":"Alice","arguments":{}}`, `{"name":"read_file","description":"Reads","parameters":{}}`,
-		"Models write " + tagged + " to read a file.", tagged + "\nis the syntax.", "The syntax is `" + tagged + "`", "```go\ns := " + object + "\n```",
+		"Models write " + tagged + " to read a file.", "Like so:\n" + tagged + "\nis the syntax.", "You would send, for example:\n```json\n" + object + "\n```", "The syntax is `" + tagged + "`", "```go\ns := " + object + "\n```",
 		"Use <function=read_file><parameter=path>a.go</parameter> to read.", "It begins with <tool_call>.", "[]", "a < b && c[0] == {}",
 		"The tag `</think>` ends a thought.",
 	} {
@@ -116,6 +116,7 @@ func TestCallsThatMustNotRunAreMalformed(t *testing.T) {
 	for text, cutOff := range map[string]bool{
 		"<function=bash><parameter=command>rm -r build/tm":                  true,
 		`<tool_call>{"name":"bash","arguments":{"command":"rm -r bu`:        true,
+		"<tool_call>" + object + "</tool_call>\nI will wait.":               false,
 		`<tool_call>{"name":"deploy","arguments":{}}</tool_call>`:           false,
 		`<tool_call>{"name":"bash","arguments":{"command":ls}}</tool_call>`: false,
 	} {
