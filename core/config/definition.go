@@ -13,6 +13,7 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"unicode/utf8"
 
 	"github.com/goccy/go-yaml"
 	"github.com/tailscale/hujson"
@@ -123,7 +124,7 @@ var (
 	}
 	// A field that is not used is passed over, unless it could be a misspelt limit.
 	nearMiss  = regexp.MustCompile(`^(mod|tem|all|den|dis|can|max|per|pat|lim|tim|han|out)|tool`)
-	validName = regexp.MustCompile(`^[\pL\pN][\pL\pN _.-]{0,63}$`)
+	validName = regexp.MustCompile(`^[\pL\pN][\pL\pN _.-]*$`)
 )
 
 func parseFields(name string, fields json.RawMessage) (d Definition) {
@@ -164,7 +165,7 @@ func parseFields(name string, fields json.RawMessage) (d Definition) {
 
 func (d *Definition) validate() error {
 	var c checker
-	c.require(validName.MatchString(d.Name), "must be up to 64 letters, digits, spaces, dots, dashes or underscores", "name")
+	c.require(validName.MatchString(d.Name) && utf8.RuneCountInString(d.Name) <= 64, "must be up to 64 letters, digits, spaces, dots, dashes or underscores", "name")
 	c.require(slices.Contains([]AgentMode{"", Primary, Subagent, Any}, d.Mode), "must be primary, subagent or all", "mode")
 	c.sampling(Sampling{Temperature: *cmp.Or(d.Temperature, new(0.0)), Think: d.Think})
 	c.require(d.MaxSteps >= 0, notNegative, "max_iterations")

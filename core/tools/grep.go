@@ -6,6 +6,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io"
 	"io/fs"
 	"os"
 	"slices"
@@ -139,12 +140,12 @@ func (w *Workspace) grep(ctx context.Context, root, pattern, glob string) (strin
 	return result.String(), nil
 }
 
-var searchBuffers = sync.Pool{New: func() any { return new([64 << 10]byte) }}
+var searchBuffers = sync.Pool{New: func() any { return new(bytes.Buffer) }}
 
 func (w *Workspace) searchFile(path string, matcher matcher) (fileMatches, error) {
-	buffer := searchBuffers.Get().(*[64 << 10]byte)
+	buffer := searchBuffers.Get().(*bytes.Buffer)
 	defer searchBuffers.Put(buffer)
-	content, err := readText(path, buffer[:])
+	content, err := readText(path, buffer)
 	if err != nil {
 		return fileMatches{}, err
 	}
@@ -161,25 +162,31 @@ func (w *Workspace) searchFile(path string, matcher matcher) (fileMatches, error
 	return found, nil
 }
 
-// readText returns a file's text, in the buffer if it fits, and nothing for a binary file.
-func readText(path string, buffer []byte) ([]byte, error) {
+var errTooLarge = errors.New("too large to search")
+
+// readText returns a file's text by way of the buffer, and nothing for a binary file.
+func readText(path string, buffer *bytes.Buffer) ([]byte, error) {
+	const enoughToTell = 64 << 10
 	file, err := os.OpenFile(path, os.O_RDONLY|syscall.O_NONBLOCK, 0)
 	if err != nil {
 		return nil, err
 	}
 	defer file.Close()
-	size, _ := file.Read(buffer) // an error here is the end of an empty file, or recurs below
-	content := decode(buffer[:size])
-	if files.IsBinary(content) {
-		return nil, nil
+	buffer.Reset()
+	buffer.Grow(2 * enoughToTell)
+	size, err := buffer.ReadFrom(io.LimitReader(file, enoughToTell))
+	if err != nil || files.IsBinary(decode(buffer.Bytes())) {
+		return nil, err
 	}
-	if size == len(buffer) {
-		state, err := files.Load(path)
-		if err != nil {
+	if size == enoughToTell { // most files are smaller, and spare these calls
+		if info, err := file.Stat(); err != nil || info.Size() > files.MaxBytes {
+			return nil, errTooLarge
+		}
+		if _, err := buffer.ReadFrom(io.LimitReader(file, files.MaxBytes)); err != nil {
 			return nil, err
 		}
-		content = decode(state.Content)
 	}
+	content := decode(buffer.Bytes())
 	if bytes.IndexByte(content, '\n') < 0 {
 		content = bytes.ReplaceAll(content, []byte("\r"), []byte("\n"))
 	}
