@@ -20,6 +20,8 @@ type pump struct {
 	cancel  context.CancelFunc
 	toUI    func(func())
 	running sync.WaitGroup
+	// posted is held while a posted function runs. Once Fyne has quit, it runs them on any goroutine.
+	posted sync.Mutex
 	// ticking asks for empty batches, which move clocks and spinners.
 	ticking atomic.Bool
 	// previous closes when the work last queued has finished. It belongs to the UI thread.
@@ -57,7 +59,12 @@ func startPump(mailbox *core.Mailbox, toUI func(func()), apply func([]core.Event
 
 // post runs a function on the UI thread, unless the window has closed.
 func (p *pump) post(f func()) {
+	if p.ctx.Err() != nil {
+		return
+	}
 	p.toUI(func() {
+		p.posted.Lock()
+		defer p.posted.Unlock()
 		if p.ctx.Err() == nil {
 			f()
 		}
@@ -75,8 +82,12 @@ func (p *pump) queue(work func()) {
 	})
 }
 
-// stop waits for queued work, so that what it saves is not lost.
-func (p *pump) stop() {
+// stop ends the posting and then calls last, which has the window's state to itself. It waits for
+// queued work, so that what that saves is not lost.
+func (p *pump) stop(last func()) {
 	p.cancel()
+	p.posted.Lock()
+	last()
+	p.posted.Unlock()
 	p.running.Wait()
 }

@@ -21,12 +21,16 @@ func Run(project string) error {
 	if err := checkDisplay(); err != nil {
 		return err
 	}
-	// Otherwise Fyne looks for FyneApp.toml in the working folder, which may be the user's project.
-	app.SetMetadata(fyne.AppMetadata{
-		ID: "app.muster.Muster", Name: "Muster", Version: assets.Version,
+	// Without metadata, Fyne looks for FyneApp.toml in the working folder, which may be the user's project.
+	metadata := fyne.AppMetadata{
+		Name: "Muster", Version: assets.Version,
 		Icon: fyne.NewStaticResource("icon.png", assets.Icon), Migrations: map[string]bool{"fyneDo": true},
-	})
-	application := app.NewWithID("app.muster.Muster")
+	}
+	app.SetMetadata(metadata)
+	// The id comes afterwards, or Fyne would keep a preferences file that two windows trip over.
+	application := app.NewWithID("")
+	metadata.ID = "app.muster.Muster"
+	app.SetMetadata(metadata)
 	application.Settings().SetTheme(look.Theme{})
 	window := application.NewWindow("Muster")
 
@@ -42,6 +46,7 @@ func Run(project string) error {
 	w := newWindow(window, engine, db, home, fyne.Do)
 	w.start(project)
 	application.Lifecycle().SetOnEnteredForeground(w.catchUp)
+	window.SetOnClosed(w.pump.cancel)
 	window.Resize(fyne.NewSize(1360, 820))
 	window.ShowAndRun()
 	w.close()

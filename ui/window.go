@@ -109,12 +109,12 @@ func newWindow(window fyne.Window, engine *core.Engine, db *store.Store, home co
 	return w
 }
 
-// close stops all work and saves the draft. The UI thread has ended by now.
+// close stops all work and saves the drafts. The UI thread has ended by now.
 func (w *Window) close() {
-	w.saveDraft()
-	w.keepDefinition()
-	w.engine.StopAll()
-	w.pump.stop()
+	w.pump.stop(func() {
+		w.saveDraft()
+		w.keepDefinition()
+	})
 	w.engine.Close()
 }
 
