@@ -1,7 +1,7 @@
 # One set of tags for every build, so that Go's cache serves them all.
 TAGS := sqlite_fts5,migrated_fynedo,no_animations
 TOOLS := $(HOME)/.local/share/muster/tools
-export PATH := $(PATH):$(TOOLS)/ollama/bin:$(TOOLS)/lint/bin
+export PATH := $(PATH):$(TOOLS)/ollama/bin:$(TOOLS)/lint/bin:$(TOOLS)/mcp/node_modules/.bin
 
 .PHONY: run build test lint small-model eval
 
@@ -14,7 +14,7 @@ build:
 	go build -tags $(TAGS) -o bin/muster .
 
 test:
-	@.make/setup.sh build test languages ollama
+	@.make/setup.sh build test languages ollama mcp
 	go test -race -tags $(TAGS) -timeout 30m ./...
 
 lint:

@@ -60,6 +60,7 @@ func (u user) command(args ...string) *exec.Cmd {
 	command.Env = []string{
 		"PATH=" + os.Getenv("PATH"), "HOME=" + u.home, "MUSTER_HOME=" + filepath.Join(u.home, "muster"),
 		"OLLAMA_HOST=" + u.server, "LANG=C.UTF-8", "GORACE=atexit_sleep_ms=0",
+		"DBUS_SESSION_BUS_ADDRESS=unix:path=" + filepath.Join(u.home, "no-bus"), // keeps the tester's keyring out of it
 	}
 	return command
 }

@@ -1,6 +1,7 @@
 package main
 
 import (
+	"fmt"
 	"image"
 	"testing"
 
@@ -88,5 +89,38 @@ func TestWindowFollowsSteersAndResumesAWorkflow(t *testing.T) {
 	s.typeText("Anything else?\n")
 	s.see(middle, "Nothing else comes to mind")
 	s.save("continued")
+	s.quit()
+}
+
+func TestWindowMarksRemoteModelsRaisesALimitAndUsesMCP(t *testing.T) {
+	model := New(Script{"Add": {Use(Call("mcp__all__get-sum", "a", 2, "b", 3)), Say("The sum is five")}})
+	server := model.Serve(t)
+	s := newScreen(newUser(t, server))
+	s.write("muster/config.toml", fmt.Sprintf(`model = "far/scripted"
+limits.requests = 1
+providers.far = { url = %q, local = false }
+mcp.all.command = "mcp-server-everything"
+`, server))
+	s.launch(s.project)
+	s.see(pickers, "leaves this machine")
+	s.click(left, "Models ready")
+	s.see(middle, "Sends code off this machine", "get-sum")
+	s.save("providers")
+	s.click(middle, "Set key")
+	s.see(middle, "Key for")
+	s.save("key")
+	s.typeText("secret\n")
+	s.see(middle, "keyring failed", "api_key_env")
+	s.click(middle, "Back to chat")
+
+	s.typeText("Add them\n")
+	s.see(middle, "wants to use", "no known price")
+	s.save("mcp-approval")
+	s.click(middle, "in this chat")
+	s.see(middle, "has reached a limit")
+	s.save("limit")
+	s.clickAt(s.see(middle, "End the turn").Sub(image.Pt(80, 0)))
+	s.see(middle, "The sum is five", "cost unknown")
+	check.Contains(t, model.Results("Add")[0], "is 5")
 	s.quit()
 }

@@ -1,9 +1,10 @@
 #!/usr/bin/env bash
-# Installs what is missing for each named need: build, test, languages, download, ollama, lint.
+# Installs what is missing for each named need: build, test, languages, download, ollama, mcp, lint.
 set -euo pipefail
 
 tools="$HOME/.local/share/muster/tools"
 lint_version=2.12.2
+mcp_server=@modelcontextprotocol/server-everything@2026.8.31
 
 has() { command -v "$1" >/dev/null 2>&1; }
 say() { echo "setup: $*" >&2; }
@@ -96,6 +97,13 @@ need_ollama() {
 		has zstd || [ "$(uname)" != Linux ] || install_packages zstd zstd zstd
 		say "installing Ollama with its own installer, https://ollama.com/install.sh"
 		curl -fsSL https://ollama.com/install.sh | sh || fail "Ollama could not be installed. Get it from https://ollama.com/download"
+	fi
+}
+
+need_mcp() {
+	if ! has mcp-server-everything; then
+		say "installing $mcp_server with npm into $tools/mcp"
+		npm install --prefix "$tools/mcp" --ignore-scripts --no-audit --no-fund --silent "$mcp_server"
 	fi
 }
 

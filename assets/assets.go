@@ -18,6 +18,11 @@ var NewAgent string
 //go:embed prompts/subagent.md
 var SubagentRules string
 
+// Prices is the table of hosted models.
+//
+//go:embed prices.tsv
+var Prices string
+
 // Fonts holds the window's typefaces, under fonts/.
 //
 //go:embed fonts/*.*tf

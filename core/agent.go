@@ -1,8 +1,10 @@
 package core
 
 import (
+	"cmp"
 	"context"
 	"fmt"
+	"path/filepath"
 	"runtime"
 	"slices"
 	"strings"
@@ -14,6 +16,7 @@ import (
 	"muster/core/permit"
 	"muster/core/schema"
 	"muster/core/tools"
+	"muster/core/tools/files"
 )
 
 const maxOutput = 16384
@@ -75,7 +78,11 @@ func (t *turn) newAgent(role config.Agent, place placement, sampling config.Samp
 	}
 	a.provider, a.modelName = t.settings.SplitModel(a.sampling.Model)
 	a.server = t.engine.servers.get(t.settings.Providers[a.provider])
-	a.seat = a.server.queue.Seat(t.conversation.ID, a.modelName)
+	weights := ""
+	if t.settings.Providers[a.provider].Protocol() == config.Ollama { // the others do not swap models in and out
+		weights = a.modelName
+	}
+	a.seat = a.server.queue.Seat(t.conversation.ID, weights)
 	a.workspace = tools.Workspace{Project: t.conversation.Project, Policy: a.policy, KeyVariables: t.settings.KeyVariables(), Seen: &tools.Seen{}}
 	a.pathRules = t.policyOf(a.lineage()...).PathRules
 	span.update(func(s *Span) { s.Provider, s.Model, s.MaxSteps = a.provider, a.modelName, role.StepLimit(a.mode()) })
@@ -111,8 +118,9 @@ func (a *agent) connect(ctx context.Context) error {
 	if !local && a.role.Untrusted && a.role.Model == a.sampling.Model {
 		return fmt.Errorf("%s would send code off this machine to %s, and is not trusted. Save it under Agents, or run with --trust", a.role.File, a.role.Model)
 	}
-	a.options = llm.Options{Model: a.modelName, Temperature: a.sampling.Temperature, ToolsAsText: !model.Tools}
-	a.setWindow(model.Window)
+	a.options = llm.Options{Model: a.modelName, Temperature: a.sampling.Temperature, ToolsAsText: !model.Tools, Blind: !model.Sees}
+	a.setWindow(model)
+	a.workspace.Sees = model.Sees
 	if a.thinks = model.Thinks; a.thinks { // any other model refuses the request
 		a.options.Think = a.sampling.ThinkLevel()
 	}
@@ -120,6 +128,9 @@ func (a *agent) connect(ctx context.Context) error {
 		a.price = &price
 	} else if local {
 		a.price = &config.Price{}
+	}
+	if err := a.checkPrice(); err != nil {
+		return err
 	}
 
 	a.tools = a.offeredTools()
@@ -138,7 +149,7 @@ func (a *agent) offeredTools() []tools.Tool {
 	if depth := max(len(a.names), len(a.roles)); depth < a.turn.settings.Subagents.MaxDepth {
 		offered = append(offered, taskTool(a.turn.team))
 	}
-	offered = slices.DeleteFunc(offered, func(tool tools.Tool) bool { return !a.role.HasTool(tool.Name, a.mode()) })
+	offered = slices.DeleteFunc(append(offered, a.turn.mcpTools...), func(tool tools.Tool) bool { return !a.role.HasTool(tool.Name, a.mode()) })
 	if handoff, has := a.handoff(); has {
 		offered = append(offered, handoff)
 	}
@@ -151,14 +162,38 @@ func (a *agent) systemPrompt() string {
 		prompt += "\n" + strings.TrimSpace(assets.SubagentRules)
 	}
 	prompt += fmt.Sprintf("\nProject folder: %s (%s). Paths are relative to it.", a.workspace.Project, runtime.GOOS)
+	prompt += a.projectTexts()
 	if a.role.OutputSchema != nil {
 		prompt += "\nYour final reply must be only JSON that follows this schema: " + string(a.role.OutputSchema)
 	}
 	return prompt
 }
 
-func (a *agent) setWindow(window int) {
-	a.options.Window, a.options.MaxOutput = window, min(window/2, maxOutput)
+// projectTexts are the project's instructions and its list of skills, as far as this agent may read them.
+func (a *agent) projectTexts() (texts string) {
+	const maxSkillTokens = 80
+	policy, share := a.policy(), int64(a.options.Window/8)
+	policy.Mode = permit.AskFirst // in no mode do secrets go into a prompt unasked
+	readable := func(file config.ProjectText) bool {
+		return file.Text != "" && policy.Decide(permit.Need{Kind: permit.Read, Path: file.Path}).Verdict == permit.Allow
+	}
+	if file := a.turn.team.Instructions; readable(file) {
+		texts += fmt.Sprintf("\n\nThe project's %s:\n%s", filepath.Base(file.Path.Named), tools.Clip(file.Text, share))
+	}
+	skills := ""
+	for _, skill := range a.turn.team.Skills {
+		if readable(skill) && a.role.HasTool("read_file", a.mode()) {
+			skills += fmt.Sprintf("\n- %s (%s)", tools.Head(skill.Text, maxSkillTokens), files.Display(a.workspace.Project, skill.Path.Named))
+		}
+	}
+	if skills != "" {
+		texts += "\n\nSkills. When one fits the task, read its file first:" + tools.Clip(skills, share)
+	}
+	return texts
+}
+
+func (a *agent) setWindow(model llm.Model) {
+	a.options.Window, a.options.MaxOutput = model.Window, min(model.Window/2, cmp.Or(model.MaxOutput, maxOutput), maxOutput)
 }
 
 // usePrompt files a prompt under its hash.

@@ -153,6 +153,7 @@ func (a *agent) mask(span *liveSpan, old view) (masked view, count int) {
 	masked = slices.Clone(old)
 	for i, position := range old {
 		if result := h.messages[position]; result.Role == llm.ToolResult && h.sizes[position] > smallResult {
+			result.Images = nil
 			result.Text = fmt.Sprintf("%s… [The rest was removed to save context. Call again if you need it.]", tools.Head(result.Text, smallResult/3))
 			masked[i] = h.addAside(span.id, result)
 			count++

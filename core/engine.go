@@ -15,6 +15,7 @@ import (
 	"muster/core/llm"
 	"muster/core/permit"
 	"muster/core/tools"
+	"muster/core/tools/mcp"
 )
 
 // Options are what an engine is made from.
@@ -31,6 +32,7 @@ type Options struct {
 type Engine struct {
 	options   Options
 	servers   servers
+	mcp       mcp.Pool
 	approvals approvals
 	running   sync.WaitGroup
 	ctx       context.Context
@@ -176,6 +178,11 @@ func (e *Engine) Stop(spanID string) bool {
 	return running
 }
 
+// ConnectMCP starts a project's MCP servers, if they are not running, and reports on each.
+func (e *Engine) ConnectMCP(ctx context.Context, project string, settings config.Settings, team config.Team) []mcp.Status {
+	return e.mcp.Connect(ctx, mcp.Setup{Project: project, Servers: team.MCP, KeyVariables: settings.KeyVariables()})
+}
+
 // StopAll ends every turn and refuses new ones.
 func (e *Engine) StopAll() { e.stopAll(errStopped) }
 
@@ -225,6 +232,7 @@ func (e *Engine) Close() {
 	e.StopAll()
 	e.running.Wait()
 	e.servers.close()
+	e.mcp.Close()
 	for _, place := range e.workplaces {
 		_ = os.RemoveAll(place.tempDir) // the system clears what is left
 	}

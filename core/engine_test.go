@@ -115,7 +115,7 @@ func TestCallsKeepTheirOrder(t *testing.T) {
 
 func TestLimitsHoldOverTheWholeTree(t *testing.T) {
 	for name, limits := range map[string]config.Limits{
-		"requests": {Requests: 4}, "total_tokens": {TotalTokens: 400}, "output_tokens": {OutputTokens: 40}, "cost_usd": {CostUSD: 0.04},
+		"requests": {Requests: 4}, "total_tokens": {TotalTokens: 400}, "output_tokens": {OutputTokens: 40}, "cost_usd": {CostUSD: new(0.04)}, "monthly_cost_usd": {MonthlyUSD: 0.04},
 	} {
 		t.Run(name, func(t *testing.T) {
 			var busy []llmtest.Step
@@ -124,7 +124,10 @@ func TestLimitsHoldOverTheWholeTree(t *testing.T) {
 			}
 			r := newRig(t, permit.All, script{"go": {use(task("explorer", "A"), task("explorer", "B"))}, "A": busy, "B": busy})
 			r.settings.Limits, r.settings.Prices = limits, map[string]config.Price{"scripted": {Output: 1000}}
-			result := r.run("go")
+			ended := r.start("go")
+			r.check(r.Answer(r.asked(1).ID, core.Reject, ""))
+			result := r.finish(ended)
+			check.Equal(t, "questions", len(r.approvals), 1)
 			order, _ := r.model.Order()
 			check.Equal(t, "requests sent", len(order), 4)
 			check.Equal(t, "requests counted", result.Total.Requests, 4)

@@ -32,6 +32,7 @@ type call struct {
 	action tools.Action
 	// refusal is set for a call that is malformed or not this agent's to make.
 	refusal error
+	images  []llm.Image
 }
 
 // runCalls gives each call exactly one result, in call order. Neighbouring calls that change
@@ -50,7 +51,9 @@ func (a *agent) runCalls(ctx context.Context, calls []llm.Call) (results []llm.M
 		c := a.admit(ctx, asked, index)
 		finish := func() {
 			output, err := c.run(ctx)
-			a.thread.put(first+i, c.span.id, resultOf(asked, describeResult(output, err)))
+			result := resultOf(asked, describeResult(output, err))
+			result.Images = c.images
+			a.thread.put(first+i, c.span.id, result)
 			c.span.end(err)
 		}
 		if alone {
@@ -85,6 +88,9 @@ func (a *agent) admit(ctx context.Context, asked llm.Call, toolIndex int) *call 
 }
 
 func (c *call) prepare(ctx context.Context, tool tools.Tool) (tools.Action, error) {
+	if tool.Foreign != nil {
+		return tool.Foreign.Prepare(&c.agent.workspace, c.Args)
+	}
 	args, err := tool.Parse(c.Args)
 	switch {
 	case err != nil:
@@ -118,6 +124,7 @@ func (c *call) run(ctx context.Context) (output string, err error) {
 			Confinement: confinement,
 			Permit:      func(need permit.Need) error { _, err := c.permit(ctx, need, ""); return err },
 			Progress:    func(output string) { c.span.update(func(s *Span) { s.Output = output }) },
+			Attach:      func(image llm.Image) { c.images = append(c.images, image) },
 			Record:      c.record,
 		})
 		// The diff that was approved no longer applies, so there is a new one to approve.

@@ -11,8 +11,9 @@ import (
 )
 
 const (
-	maxAttempts  = 3
-	firstBackoff = 500 * time.Millisecond
+	maxAttempts   = 3
+	firstBackoff  = 500 * time.Millisecond
+	maxRetryAfter = 5 * time.Minute
 	// maxRefits bounds the requests that fail for their size. Each one shrinks the next.
 	maxRefits = 5
 )
@@ -30,12 +31,15 @@ type exchange struct {
 func (a *agent) generate(ctx context.Context, prompt Prompt) (llm.Reply, error) {
 	h := a.thread
 	a.inbox.read(h)
+	if h.messages[h.view[len(h.view)-1]].Role == llm.Assistant { // some servers refuse to go on from their own words
+		a.note("Go on.")
+	}
 	for refits := 0; ; refits++ {
 		model, err := a.server.Describe(ctx, a.modelName)
 		if err != nil {
 			return llm.Reply{}, causeOr(ctx, err)
 		}
-		a.setWindow(model.Window)
+		a.setWindow(model)
 		var reply llm.Reply
 		if err = a.makeRoom(ctx); err == nil {
 			reply, err = retrying(ctx, func() (llm.Reply, error) {
@@ -59,14 +63,17 @@ func (a *agent) generate(ctx context.Context, prompt Prompt) (llm.Reply, error) 
 func retrying[T any](ctx context.Context, request func() (T, error)) (none T, _ error) {
 	for attempt := 1; ; attempt++ {
 		reply, err := request()
-		if _, transient := errors.AsType[llm.TransientError](err); !transient {
+		failure, transient := errors.AsType[llm.TransientError](err)
+		switch {
+		case !transient:
 			return reply, err
-		}
-		if attempt == maxAttempts {
-			return none, fmt.Errorf("%w (tried %d times). Check the server's log, then try again", err, attempt)
+		case failure.After > maxRetryAfter:
+			return none, fmt.Errorf("%w. It asks to wait %s", err, failure.After.Round(time.Second))
+		case attempt == maxAttempts:
+			return none, fmt.Errorf("%w (tried %d times). Check the server, then try again", err, attempt)
 		}
 		select {
-		case <-time.After(firstBackoff << (attempt - 1)):
+		case <-time.After(max(firstBackoff<<(attempt-1), failure.After)):
 		case <-ctx.Done():
 		}
 	}
@@ -74,12 +81,14 @@ func retrying[T any](ctx context.Context, request func() (T, error)) (none T, _ 
 
 // attempt is one request, and one generation span.
 func (a *agent) attempt(ctx context.Context, x exchange) (llm.Reply, error) {
+	h := a.thread
+	estimate := x.prompt.Estimate() + h.estimate(x.view)
+	// Some servers refuse a request whose longest reply would not fit.
+	x.options.MaxOutput = min(x.options.MaxOutput, max(x.options.Window*19/20-int(h.scaled(estimate)), x.options.Window/8))
 	span, err := a.startGeneration(ctx, x)
 	if err != nil {
 		return llm.Reply{}, err
 	}
-	h := a.thread
-	estimate := x.prompt.Estimate() + h.estimate(x.view)
 	request := llm.Request{Options: x.options, Prompt: x.prompt.Prompt, Messages: h.messagesOf(x.view)}
 	ctx, progress := a.watch(ctx, span, request, h.scaled(estimate))
 	reply, err := textcalls.Chat(ctx, a.server, request, progress.onDelta)
@@ -87,10 +96,13 @@ func (a *agent) attempt(ctx context.Context, x exchange) (llm.Reply, error) {
 	stopped := ctx.Err() != nil
 	progress.end()
 
+	if failure, _ := errors.AsType[llm.TransientError](err); failure.After > 0 && failure.After <= maxRetryAfter {
+		a.server.pace.notBefore.Store(time.Now().Add(failure.After).UnixNano()) // it holds for the other agents too
+	}
 	usage := priced(reply.Tokens, a.price)
-	if err == nil {
+	if err == nil && reply.Tokens.Sum() > 0 {
 		h.calibrate(reply.Tokens.Sum()-reply.Tokens.Output, estimate)
-	} else if progress.deltas > 0 || stopped { // the server has done work that it will never report
+	} else if progress.deltas > 0 || stopped || err == nil { // the server has done work that it will never report
 		usage = progress.estimate()
 	}
 	a.turn.budget.charge(usage)
@@ -115,12 +127,8 @@ func (a *agent) attempt(ctx context.Context, x exchange) (llm.Reply, error) {
 func (a *agent) startGeneration(ctx context.Context, x exchange) (*liveSpan, error) {
 	queued := time.Now()
 	var err error
-	a.waiting(func() { err = a.seat.Take(ctx, func() { a.span.setPhase(Queued) }) })
-	a.span.setPhase("")
-	if err == nil {
-		err = a.turn.budget.start()
-	}
-	if err != nil {
+	a.waiting(func() { err = a.awaitTurn(ctx) })
+	if a.span.setPhase(""); err != nil {
 		return nil, causeOr(ctx, err)
 	}
 	span := x.under.child(Span{
@@ -135,4 +143,21 @@ func (a *agent) startGeneration(ctx context.Context, x exchange) (*liveSpan, err
 		a.lastStep = span.id
 	}
 	return span, nil
+}
+
+func (a *agent) awaitTurn(ctx context.Context) error {
+	queued := func() { a.span.setPhase(Queued) }
+	for {
+		if err := errors.Join(a.seat.Take(ctx, queued), a.server.pace.wait(ctx, queued)); err != nil {
+			return err
+		}
+		if over, err := a.checkBudget(true); over == nil {
+			return err
+		}
+		a.seat.Leave()
+		a.span.setPhase(Asking)
+		if err := a.askForMore(ctx); err != nil {
+			return err
+		}
+	}
 }

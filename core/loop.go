@@ -145,4 +145,6 @@ func (a *agent) conform(ctx context.Context, answer string) (string, error) {
 }
 
 // note steers the model as user text: a second system message would change the cached prefix.
-func (a *agent) note(text string) { a.thread.add(a.lastStep, llm.Message{Role: llm.User, Text: text}) }
+func (a *agent) note(text string) {
+	a.thread.add(cmp.Or(a.lastStep, a.span.id), llm.Message{Role: llm.User, Text: text})
+}

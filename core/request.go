@@ -117,13 +117,15 @@ func (t *turn) carryOut(ctx context.Context, o order) (string, error) {
 		t.inbox.close(t.thread)
 	}
 	defer t.inbox.close(t.thread)
+	for _, server := range t.engine.ConnectMCP(ctx, t.conversation.Project, t.settings, t.team) {
+		if t.mcpTools = append(t.mcpTools, server.Tools...); server.Err != nil {
+			t.notice(fmt.Sprintf("This turn goes without the MCP server %s: %s", server.Name, strings.Join(strings.Fields(server.Err.Error()), " ")))
+		}
+	}
 	sampling := t.settings.Sampling
 	if sampling.Model = cmp.Or(sampling.Model, t.settings.ModelOf(o.role)); sampling.Model == "" {
-		models, err := t.engine.Models(ctx, t.settings)
-		if err == nil {
-			sampling.Model, err = ChooseModel(models)
-		}
-		if err != nil {
+		var err error
+		if sampling.Model, err = t.engine.chooseModel(ctx, t.settings); err != nil {
 			return "", causeOr(ctx, err)
 		}
 	}

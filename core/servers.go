@@ -5,16 +5,21 @@ import (
 	"context"
 	"errors"
 	"maps"
-	"os"
 	"path/filepath"
 	"slices"
 	"sync"
+	"sync/atomic"
+	"time"
 
 	"github.com/pbnjay/memory"
+	"golang.org/x/time/rate"
 
 	"muster/core/config"
 	"muster/core/llm"
+	"muster/core/llm/anthropic"
+	"muster/core/llm/hosted"
 	"muster/core/llm/ollama"
+	"muster/core/llm/openai"
 )
 
 // SuggestedModel is what to pull when there is none: it calls tools well and fits in 8 GB.
@@ -24,6 +29,29 @@ const SuggestedModel = "qwen3.5:9b"
 type server struct {
 	llm.Provider
 	queue *llm.Queue
+	pace  *pace
+}
+
+// pace spaces out the requests to one server.
+type pace struct {
+	limiter *rate.Limiter
+	// notBefore is when the server's last Retry-After runs out, in Unix nanoseconds.
+	notBefore atomic.Int64
+}
+
+func (p *pace) wait(ctx context.Context, onWait func()) error {
+	turn := p.limiter.Reserve()
+	delay := max(turn.Delay(), time.Until(time.Unix(0, p.notBefore.Load())))
+	if delay <= 0 {
+		return nil
+	}
+	onWait()
+	select {
+	case <-time.After(delay):
+	case <-ctx.Done():
+		turn.Cancel()
+	}
+	return ctx.Err()
 }
 
 // servers keeps one server per distinct setting, shared by all conversations.
@@ -35,10 +63,11 @@ type servers struct {
 }
 
 func (s *servers) get(settings config.Provider) server {
-	settings.Local = nil // it changes prices only, and a pointer would not compare by value
+	key := settings
+	key.Local, key.Parallel = nil, settings.Slots() // a pointer would not compare by value
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	if known, ok := s.known[settings]; ok {
+	if known, ok := s.known[key]; ok {
 		return known
 	}
 	if s.known == nil {
@@ -46,14 +75,33 @@ func (s *servers) get(settings config.Provider) server {
 	}
 	connect := s.connect
 	if connect == nil {
-		connect = s.connectOllama
+		connect = s.connectReal
 	}
-	s.known[settings] = server{Provider: connect(settings), queue: llm.NewQueue(settings.Slots())}
-	return s.known[settings]
+	limit := rate.Inf
+	if settings.RequestsPerMinute > 0 {
+		limit = rate.Every(time.Minute / time.Duration(settings.RequestsPerMinute))
+	}
+	s.known[key] = server{Provider: connect(settings), queue: llm.NewQueue(settings.Slots()), pace: &pace{limiter: rate.NewLimiter(limit, 1)}}
+	return s.known[key]
 }
 
-func (s *servers) connectOllama(settings config.Provider) llm.Provider {
-	options := ollama.Config{URL: settings.Address(), APIKey: os.Getenv(settings.APIKeyEnv), Window: settings.Context, Slots: settings.Slots()}
+func (s *servers) connectReal(settings config.Provider) llm.Provider {
+	// These protocols do not say how large a model's window is.
+	const localWindow, hostedWindow = 8192, 32768
+	shared := hosted.Config{
+		URL: settings.Address(), Key: settings.Key, Window: settings.Context, Sees: settings.Vision, Fallback: hostedWindow,
+		Listed: func(name string) llm.Model { model, _, _ := settings.Listed(name); return model },
+	}
+	if settings.IsLocal() {
+		shared.Fallback = localWindow
+	}
+	switch settings.Protocol() {
+	case config.OpenAI:
+		return openai.New(shared)
+	case config.Anthropic:
+		return anthropic.New(shared)
+	}
+	options := ollama.Config{URL: settings.Address(), Key: settings.Key, Window: settings.Context, Slots: settings.Slots()}
 	// Anywhere else, the user runs the server and would not want a second one in its place.
 	if options.URL.Host == "127.0.0.1:11434" || options.URL.Host == "localhost:11434" {
 		options.Launcher = &ollama.Launcher{Slots: settings.Slots(), LogFile: filepath.Join(s.home.DataDir, "ollama.log")}
@@ -69,25 +117,48 @@ func (s *servers) close() {
 	}
 }
 
-// Models lists every provider's models, named as the settings would name them. Remote is set for
-// each that sends code off the machine. It fails only if it found none.
-func (e *Engine) Models(ctx context.Context, settings config.Settings) ([]llm.Model, error) {
-	var all []llm.Model
+// Listing is one provider's models, named as the settings would name them. Remote is set for each
+// that sends code off the machine.
+type Listing struct {
+	Models []llm.Model
+	Err    error
+}
+
+// List asks a provider for its models.
+func (e *Engine) List(ctx context.Context, settings config.Settings, name string) Listing {
+	provider := settings.Providers[name]
+	models, err := e.servers.get(provider).Models(ctx)
+	for i, model := range models {
+		models[i].Name, models[i].Remote = settings.JoinModel(name, model.Name), model.Remote || !provider.IsLocal()
+	}
+	return Listing{models, err}
+}
+
+// AllModels joins the listings of the settings' providers. It fails only if they have no model at all.
+func AllModels(settings config.Settings, listings map[string]Listing) (all []llm.Model, _ error) {
 	var problems []error
 	for _, name := range slices.Sorted(maps.Keys(settings.Providers)) {
-		provider := settings.Providers[name]
-		models, err := e.servers.get(provider).Models(ctx)
-		problems = append(problems, err)
-		for _, model := range models {
-			model.Name = settings.JoinModel(name, model.Name)
-			model.Remote = model.Remote || !provider.IsLocal()
-			all = append(all, model)
-		}
+		all, problems = append(all, listings[name].Models...), append(problems, listings[name].Err)
 	}
 	if len(all) == 0 {
 		return nil, errors.Join(problems...)
 	}
 	return all, nil
+}
+
+// chooseModel is ChooseModel among the local providers' models.
+func (e *Engine) chooseModel(ctx context.Context, settings config.Settings) (string, error) {
+	listings := map[string]Listing{}
+	for name, provider := range settings.Providers {
+		if provider.IsLocal() {
+			listings[name] = e.List(ctx, settings, name)
+		}
+	}
+	models, err := AllModels(settings, listings)
+	if err != nil {
+		return "", err
+	}
+	return ChooseModel(models)
 }
 
 // Preload gets a model ready while the user types. It leaves a busy server alone, where loading

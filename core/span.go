@@ -88,6 +88,8 @@ type Detail struct {
 	// Waited is the time spent queued before a generation, or on approval within a tool call.
 	Waited time.Duration `json:"waited,omitempty"`
 
+	// Notices, one to a line, are what a trace has to tell the user.
+	Notices string `json:"notices,omitempty"`
 	// Workflow and Input are set on the trace of a workflow.
 	Workflow string `json:"workflow,omitempty"`
 	Input    string `json:"input,omitempty"`

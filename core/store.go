@@ -1,6 +1,8 @@
 package core
 
 import (
+	"time"
+
 	"muster/core/permit"
 	"muster/core/tools/files"
 )
@@ -16,6 +18,9 @@ type Store interface {
 	// Save queues an event without blocking. Flush returns once all queued ones are written.
 	Save(Event)
 	Flush() error
+
+	// SpentSince sums the ledger, less one trace.
+	SpentSince(since time.Time, exceptTraceID string) (Money, error)
 
 	// SaveChanges returns once the changes would survive a power cut.
 	SaveChanges([]Change) error

@@ -19,7 +19,9 @@ type turn struct {
 	settings     config.Settings
 	team         config.Team
 	root         *liveSpan
-	inbox        *inbox
+	// mcpTools are fixed for the turn, so that its requests only grow.
+	mcpTools []tools.Tool
+	inbox    *inbox
 	// handoffs is touched only by the agent that has the conversation.
 	handoffs int
 	thread   *thread
@@ -36,7 +38,7 @@ func newTurn(e *Engine, history History, settings config.Settings, root Span) *t
 	t := &turn{
 		engine: e, conversation: conversation, settings: settings,
 		root:            &liveSpan{id: root.ID, emit: e.emit, span: root},
-		budget:          budget{limits: settings.Limits},
+		budget:          budget{limits: settings.Limits, asking: make(chan struct{}, 1)},
 		subagentsBefore: history.Subagents,
 		currentPolicy: permit.Policy{
 			Mode:         settings.Approve,
@@ -78,6 +80,15 @@ func (t *turn) policyOf(roles ...config.Agent) permit.Policy {
 		policy.PathRules = append(slices.Clip(policy.PathRules), permit.NewPathRules(policy.Project, role.Permissions.Paths))
 	}
 	return policy
+}
+
+// notice tells the user, once a turn, of something that does not stop it.
+func (t *turn) notice(text string) {
+	t.root.update(func(s *Span) {
+		if !strings.Contains(s.Notices, text) {
+			s.Notices = strings.TrimSpace(s.Notices + "\n" + text)
+		}
+	})
 }
 
 // finish ends the trace. Views hear of that only once it is saved, so they may then read the store.

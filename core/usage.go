@@ -2,9 +2,7 @@ package core
 
 import (
 	"encoding/json"
-	"fmt"
 	"math"
-	"sync"
 
 	"muster/core/config"
 	"muster/core/llm"
@@ -61,45 +59,4 @@ func priced(tokens llm.Tokens, price *config.Price) Usage {
 	usage.Cost = cost(tokens.Input, &price.Input) + cost(tokens.Cached, price.CachedInput) +
 		cost(tokens.CacheWrite, price.CacheWrite) + cost(tokens.Output, &price.Output)
 	return usage
-}
-
-// budget holds a turn's limits over all its agents.
-type budget struct {
-	mu      sync.Mutex
-	limits  config.Limits
-	started int64
-	used    Usage
-}
-
-// start counts a request, or refuses it because a limit has been reached.
-func (b *budget) start() error {
-	b.mu.Lock()
-	defer b.mu.Unlock()
-	var reached, setting string
-	switch l := b.limits; {
-	case l.Requests > 0 && b.started >= l.Requests:
-		reached, setting = fmt.Sprintf("%d requests", l.Requests), "requests"
-	case l.TotalTokens > 0 && b.used.Sum() >= l.TotalTokens:
-		reached, setting = fmt.Sprintf("%d tokens", l.TotalTokens), "total_tokens"
-	case l.OutputTokens > 0 && b.used.Output >= l.OutputTokens:
-		reached, setting = fmt.Sprintf("%d output tokens", l.OutputTokens), "output_tokens"
-	case l.CostUSD > 0 && b.used.Cost.Dollars() >= l.CostUSD:
-		reached, setting = fmt.Sprintf("$%g", l.CostUSD), "cost_usd"
-	default:
-		b.started++
-		return nil
-	}
-	return ending{Limit, fmt.Sprintf("the turn reached its limit of %s. Continue in a new turn, or raise limits.%s", reached, setting)}
-}
-
-func (b *budget) charge(usage Usage) {
-	b.mu.Lock()
-	defer b.mu.Unlock()
-	b.used = b.used.Plus(usage)
-}
-
-func (b *budget) total() Usage {
-	b.mu.Lock()
-	defer b.mu.Unlock()
-	return b.used
 }

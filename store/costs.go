@@ -72,3 +72,9 @@ func (s *Store) Costs(q CostQuery) ([]Cost, error) {
 	}
 	return costs, err
 }
+
+// SpentSince sums the ledger from a time on, less one trace.
+func (s *Store) SpentSince(since time.Time, exceptTraceID string) (spent core.Money, err error) {
+	err = s.reads.QueryRow(`SELECT coalesce(sum(cost), 0) FROM ledger WHERE started_at >= ? AND trace_id != ?`, since.UnixMicro(), exceptTraceID).Scan(&spent)
+	return spent, err
+}

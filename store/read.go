@@ -43,13 +43,16 @@ func (s *Store) Conversations(project string) ([]core.Conversation, error) {
 	return query(s.reads, scanConversation, selectConversations+`WHERE project = ? ORDER BY updated_at DESC`, project)
 }
 
-const selectMessages = `SELECT conversation_id, thread, position, span_id, role, text, thinking, calls, call_id, tool_name, task, aside FROM messages `
+const selectMessages = `SELECT conversation_id, thread, position, span_id, role, text, thinking, calls, call_id, tool_name, extras, task, aside FROM messages `
 
 func scanMessage(rows *sql.Rows) (m core.Message, err error) {
-	var calls []byte
-	err = rows.Scan(&m.ConversationID, &m.Thread, &m.Position, &m.SpanID, &m.Role, &m.Text, &m.Thinking, &calls, &m.CallID, &m.ToolName, &m.Task, &m.Aside)
+	var calls, extras []byte
+	err = rows.Scan(&m.ConversationID, &m.Thread, &m.Position, &m.SpanID, &m.Role, &m.Text, &m.Thinking, &calls, &m.CallID, &m.ToolName, &extras, &m.Task, &m.Aside)
 	if err == nil && calls != nil {
 		err = json.Unmarshal(calls, &m.Calls)
+	}
+	if err == nil && len(extras) > len("{}") {
+		err = json.Unmarshal(extras, &m.Extras)
 	}
 	return m, err
 }

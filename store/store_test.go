@@ -149,3 +149,10 @@ func TestAMigrationIsBackedUpAndAllOrNothing(t *testing.T) {
 	check.OK(t, os.Rename(filepath.Join(dir, "muster.db.v1.backup"), filepath.Join(restored, "muster.db")))
 	check.Equal(t, "conversations in the backup", count(t, openIn(t, restored), "SELECT count(*) FROM conversations"), 1)
 }
+
+func TestTrustIsForOneContent(t *testing.T) {
+	s := openIn(t, check.Dir(t))
+	check.OK(t, s.Trust("/p/.mcp.json", []byte("one")))
+	check.Equal(t, "the same, changed, elsewhere",
+		fmt.Sprint(s.IsTrusted("/p/.mcp.json", []byte("one")), s.IsTrusted("/p/.mcp.json", []byte("two")), s.IsTrusted("/q/.mcp.json", []byte("one"))), "true false false")
+}

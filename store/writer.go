@@ -145,9 +145,9 @@ func saveMessage(tx *sql.Tx, m core.Message) error {
 		calls = new(asJSON(m.Calls))
 	}
 	_, err := tx.Exec(`
-		INSERT INTO messages (conversation_id, thread, position, span_id, role, text, thinking, calls, call_id, tool_name, task, aside)
-		VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)`,
-		m.ConversationID, m.Thread, m.Position, m.SpanID, m.Role, m.Text, m.Thinking, calls, m.CallID, m.ToolName, m.Task, m.Aside)
+		INSERT INTO messages (conversation_id, thread, position, span_id, role, text, thinking, calls, call_id, tool_name, extras, task, aside)
+		VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)`,
+		m.ConversationID, m.Thread, m.Position, m.SpanID, m.Role, m.Text, m.Thinking, calls, m.CallID, m.ToolName, asJSON(m.Extras), m.Task, m.Aside)
 	if err == nil && m.Role == llm.Assistant {
 		_, err = tx.Exec(`UPDATE spans SET streamed_text = '', streamed_thinking = '' WHERE id = ?`, m.SpanID)
 	}

@@ -115,6 +115,7 @@ func (w *Window) refresh() {
 
 func (w *Window) composerState(running bool) composer.State {
 	state := composer.State{Choices: w.choices(), Team: w.setup.team, Models: w.models, FixedModel: w.fixedModel(), Running: running}
+	state.Remote = w.isRemote(cmp.Or(state.FixedModel, state.Model)) || w.isRemote(w.setup.settings.Subagents.Model)
 	for _, trace := range slices.Backward(w.open.Traces) {
 		if state.Context = trace.Fill(); state.Context.Window > 0 {
 			break
@@ -166,8 +167,11 @@ func (w *Window) drawHeader(p *look.Painter) {
 }
 
 func (w *Window) refreshBanner() {
-	problem := cmp.Or(w.problem, w.setup.problem, w.serverProblem)
-	if problem == nil && w.modelsListed && w.choices().Model == "" {
+	problem := cmp.Or(w.problem, w.setup.problem)
+	if w.modelsListed() {
+		problem = cmp.Or(problem, w.serverProblem)
+	}
+	if problem == nil && w.modelsListed() && w.choices().Model == "" {
 		_, problem = core.ChooseModel(w.models)
 	}
 	look.SetVisible(w.banner, problem != nil)
@@ -191,15 +195,15 @@ func (w *Window) refreshSidebar() {
 	state := sidebar.State{
 		Project: w.project, Conversations: w.conversations, OpenID: w.open.ID, Marks: map[string]look.Mark{},
 		AgentsNeedALook: len(w.setup.team.Problems)+len(w.setup.team.Waiting) > 0,
-		Server:          "Ollama ready", ServerColor: look.Green,
+		Server:          "Models ready", ServerColor: look.Green,
 	}
 	switch {
 	case w.setup.problem != nil:
 		state.Server, state.ServerColor = "Check the settings", look.Red
-	case !w.modelsListed:
-		state.Server, state.ServerColor = "Reaching Ollama…", look.Amber
+	case !w.modelsListed():
+		state.Server, state.ServerColor = "Connecting…", look.Amber
 	case w.serverProblem != nil:
-		state.Server, state.ServerColor = "Ollama is down", look.Red
+		state.Server, state.ServerColor = "No model server", look.Red
 	}
 	for id := range w.running {
 		state.Marks[id] = look.Spinner

@@ -1,10 +1,8 @@
 package ui
 
 import (
-	"context"
 	"encoding/json"
 	"errors"
-	"time"
 
 	"muster/assets"
 	"muster/core/config"
@@ -12,8 +10,6 @@ import (
 )
 
 const (
-	// serverTimeout is long enough for Muster to start Ollama.
-	serverTimeout = 40 * time.Second
 	definitionKey = "definition"
 	agentsTitle   = "Agents and workflows"
 )
@@ -41,29 +37,10 @@ func (w *Window) reread() {
 				return
 			}
 			if w.setup = read; read.problem == nil { // broken settings may name another server than the default
-				w.listModels()
+				w.checkServers()
 			}
-			if w.screen == sheetScreen && w.sheetTitle == agentsTitle {
-				w.drawAgents()
-			}
+			w.redrawSheet()
 		}, nil
-	})
-}
-
-// listModels starts Ollama if need be. It is not in the queue, which must not wait for a network.
-func (w *Window) listModels() {
-	w.modelRequests++
-	request, settings := w.modelRequests, w.setup.settings
-	w.pump.running.Go(func() {
-		ctx, cancel := context.WithTimeout(w.pump.ctx, serverTimeout)
-		defer cancel()
-		models, err := w.engine.Models(ctx, settings)
-		w.pump.post(func() {
-			if request == w.modelRequests {
-				w.models, w.serverProblem, w.modelsListed = models, err, true
-				w.refresh()
-			}
-		})
 	})
 }
 

@@ -11,6 +11,7 @@ import (
 	"muster/core"
 	"muster/core/config"
 	"muster/core/llm"
+	"muster/core/tools/mcp"
 	"muster/store"
 	"muster/ui/agents"
 	"muster/ui/chat"
@@ -41,11 +42,12 @@ type Window struct {
 	home   config.Home
 	pump   *pump
 
-	setup  setup
-	models []llm.Model
-	// modelRequests numbers the listings, so that only the latest counts.
-	modelRequests int
-	modelsListed  bool
+	setup      setup
+	models     []llm.Model
+	listings   map[string]core.Listing
+	mcpServers []mcp.Status
+	// serverChecks numbers the checks, so that only the latest counts.
+	serverChecks int
 	// The banner shows the first problem that is set: this one, the setup's, the server's.
 	problem, serverProblem error
 
@@ -84,10 +86,11 @@ func newWindow(window fyne.Window, engine *core.Engine, db *store.Store, home co
 	w := &Window{
 		window: window, engine: engine, db: db, home: home,
 		setup: setup{settings: config.Defaults(), team: config.BuiltIn()}, open: &core.Record{}, running: map[string]*core.Record{}, preloadedAt: map[string]time.Time{},
+		listings: map[string]core.Listing{},
 	}
 	w.pump = startPump(engine.Subscribe(), post, w.apply)
 	w.sidebar = sidebar.New(sidebar.Actions{
-		PickProject: w.pickProject, NewChat: w.newChat, Open: w.openConversation, ShowGrants: w.showGrants, ShowAgents: w.showAgents, CheckServer: w.reread,
+		PickProject: w.pickProject, NewChat: w.newChat, Open: w.openConversation, ShowGrants: w.showGrants, ShowAgents: w.showAgents, ShowProviders: w.showProviders,
 	})
 	w.picker = projects.New(window, w.openProject)
 	w.chat = chat.New(w.pump.post, chat.Actions{Open: w.focusOn, Retry: w.retry, Review: w.showChanges})

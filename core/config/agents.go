@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"encoding/json"
 	"slices"
+	"strings"
 
 	"muster/core/permit"
 )
@@ -63,20 +64,27 @@ type Source struct {
 // TaskTool is the tool that starts a subagent.
 const TaskTool = "task"
 
+// MCPPrefix begins the name of an MCP tool: mcp__SERVER__TOOL. In a definition, mcp__SERVER is all of a server's.
+const MCPPrefix = "mcp__"
+
+func (n Names) cover(tool string) bool {
+	return slices.ContainsFunc(n, func(name string) bool { return name == fold(tool) || strings.HasPrefix(fold(tool), name+"__") })
+}
+
 // Can reports whether the agent may be used in a mode.
 func (a Agent) Can(mode AgentMode) bool { return a.Mode == mode || a.Mode == Any || mode == Any }
 
 // HasTool reports whether the definition gives the agent a tool, when it runs in a mode.
 func (a Agent) HasTool(name string, mode AgentMode) bool {
 	switch {
-	case slices.Contains(a.Denied, name):
+	case a.Denied.cover(name):
 		return false
 	case name == TaskTool && a.CanSpawn != nil:
 		return *a.CanSpawn
 	case name == TaskTool && mode == Subagent:
 		return false
 	}
-	return a.Allowed == nil || slices.Contains(a.Allowed, name)
+	return a.Allowed == nil || a.Allowed.cover(name)
 }
 
 // StepLimit is 0 for a primary agent that is bound by the turn's limits alone.

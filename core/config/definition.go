@@ -16,7 +16,6 @@ import (
 	"unicode/utf8"
 
 	"github.com/goccy/go-yaml"
-	"github.com/tailscale/hujson"
 
 	"muster/core/schema"
 )
@@ -53,11 +52,10 @@ func ParseAgents(file string, content []byte) []Definition {
 	var all struct {
 		Agents map[string]json.RawMessage `json:"agents"`
 	}
-	standard, err := hujson.Standardize([]byte(text + "\n")) // people leave comments and trailing commas
-	if err != nil {
-		return []Definition{{Err: errors.New(strings.TrimPrefix(err.Error(), "hujson: "))}}
+	if err := decodeJSON(text, &all); err != nil {
+		return []Definition{{Err: err}}
 	}
-	if json.Unmarshal(standard, &all) != nil || all.Agents == nil {
+	if all.Agents == nil {
 		return []Definition{{Err: errors.New(`it must have the form {"agents": {"NAME": {...}}}`)}}
 	}
 	var definitions []Definition
@@ -206,8 +204,8 @@ func (d *Definition) resolveTools() error {
 		for _, name := range written {
 			switch tool, listed := toolNames[strings.ReplaceAll(fold(name), "_", "")]; {
 			case fold(name) == "":
-			case strings.HasPrefix(fold(name), "mcp__"):
-				lacking = append(lacking, strings.TrimSpace(name))
+			case strings.HasPrefix(fold(name), MCPPrefix):
+				known = append(known, strings.TrimSuffix(fold(name), "__*"))
 			case !listed:
 				unknown = append(unknown, strings.TrimSpace(name))
 			case tool == "":

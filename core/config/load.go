@@ -1,6 +1,7 @@
 package config
 
 import (
+	"encoding/json"
 	"errors"
 	"fmt"
 	"io/fs"
@@ -10,6 +11,7 @@ import (
 
 	"github.com/pelletier/go-toml/v2"
 	"github.com/pelletier/go-toml/v2/unstable"
+	"github.com/tailscale/hujson"
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
 )
@@ -66,6 +68,15 @@ func decodeTOML(text string, into any) (line int, problem string) {
 		line, _ = located.Position()
 	}
 	return line, strings.TrimPrefix(err.Error(), "toml: ")
+}
+
+// decodeJSON allows the comments and trailing commas that people leave.
+func decodeJSON(text string, into any) error {
+	standard, err := hujson.Standardize([]byte(text + "\n"))
+	if err != nil {
+		return errors.New(strings.TrimPrefix(err.Error(), "hujson: "))
+	}
+	return json.Unmarshal(standard, into)
 }
 
 // lineOf finds the line that sets a key, or the nearest table around it.

@@ -16,11 +16,16 @@ import (
 	"muster/core/permit"
 )
 
-// Team is the agents and workflows that a project can use.
+// Team is the agents, workflows, servers and texts that a project can use.
 type Team struct {
 	// Agents and Workflows are ordered by name.
 	Agents    []Agent
 	Workflows []Workflow
+	// MCP has the servers of the settings and of a trusted .mcp.json.
+	MCP map[string]MCPServer
+	// Instructions are the project's AGENTS.md or CLAUDE.md.
+	Instructions ProjectText
+	Skills       []ProjectText
 	// Problems each name a file and what is wrong in it.
 	Problems []Problem
 	// Waiting are the project's files that do not apply, or not in full, until the user trusts them.
@@ -54,10 +59,12 @@ func LoadProject(home Home, project string, trust Trust) (Settings, Team, error)
 			err = settings.applyFile(own, content)
 		}
 	}
-	l.settings = settings
+	l.settings, l.MCP = settings, maps.Collect(maps.All(settings.MCP))
 	l.each(home.AgentsDir(), ".md", false, l.addAgents)
 	l.each(filepath.Join(home.ConfigDir, "workflows"), ".toml", false, l.addWorkflow)
 	if project != "" {
+		l.loadMCP(filepath.Join(project, ".mcp.json"))
+		l.loadTexts(project)
 		l.each(filepath.Join(project, ".claude", "agents"), ".md", true, l.addAgents)
 		if content, source, found := l.read(filepath.Join(project, "sub_agents.json"), true); found {
 			l.addAgents(source, content)
@@ -218,11 +225,10 @@ func (l *loader) addAgents(source Source, content []byte) {
 
 func (l *loader) needsTrust(agent Agent) string {
 	model := l.settings.ModelOf(agent)
-	provider, _ := l.settings.SplitModel(model)
 	switch {
 	case slices.Contains(slices.Collect(maps.Values(agent.Permissions.Paths)), permit.Allow):
 		return "it lets " + agent.Name + " use paths without asking"
-	case model == agent.Model && model != "" && (strings.HasSuffix(model, "cloud") || !l.settings.Providers[provider].IsLocal()):
+	case model == agent.Model && l.settings.LooksRemote(model):
 		return "it sends " + agent.Name + "'s work to " + model + ", off this machine"
 	}
 	return ""

@@ -95,7 +95,7 @@ func TestClaudeCodesFilesLoadAsTheyAre(t *testing.T) {
 	check.Equal(t, "unknown names are none", find(t, team, "unknown").HasTool("bash", Subagent), false)
 	check.Contains(t, fmt.Sprint(team.Problems), "fixer.md: the field permissionMode is not used", "left out: TodoWrite, Bash(git:*)", "left out: Magic")
 	long := find(t, team, "long")
-	check.Equal(t, "a description of several lines", fmt.Sprint(long.Description, long.Allowed, long.Denied), "Use it. Note: often <example> user: hi </example>[read_file bash] [bash]")
+	check.Equal(t, "a description of several lines", fmt.Sprint(long.Description, long.Allowed, long.Denied), "Use it. Note: often <example> user: hi </example>[read_file bash] [bash mcp__x__y]")
 	check.Equal(t, "problems", len(team.Problems), 4)
 }
 

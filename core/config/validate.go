@@ -1,8 +1,10 @@
 package config
 
 import (
+	"fmt"
 	"maps"
 	"net/url"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -27,6 +29,8 @@ func (c *checker) require(holds bool, rule string, key ...string) {
 	}
 }
 
+var variableName = regexp.MustCompile(`^\w*$`)
+
 const notNegative = "must not be negative"
 
 // validate returns the first fault, and gives the names of modes and verdicts their plain spelling.
@@ -42,7 +46,12 @@ func (s *Settings) validate() *fault {
 	c.require(s.Limits.Requests >= 0, notNegative, "limits", "requests")
 	c.require(s.Limits.TotalTokens >= 0, notNegative, "limits", "total_tokens")
 	c.require(s.Limits.OutputTokens >= 0, notNegative, "limits", "output_tokens")
-	c.require(s.Limits.CostUSD >= 0, notNegative, "limits", "cost_usd")
+	c.require(s.Limits.Cost() >= 0, notNegative, "limits", "cost_usd")
+	c.require(s.Limits.MonthlyUSD >= 0, notNegative, "limits", "monthly_cost_usd")
+	for _, name := range slices.Sorted(maps.Keys(s.MCP)) {
+		err := s.MCP[name].check()
+		c.require(err == nil, fmt.Sprint(err), "mcp", name)
+	}
 	for _, name := range slices.Sorted(maps.Keys(s.Providers)) {
 		if name != DefaultProvider && strings.EqualFold(name, DefaultProvider) {
 			s.Providers[DefaultProvider] = s.Providers[name]
@@ -81,11 +90,13 @@ func (c *checker) sampling(s Sampling, table ...string) {
 }
 
 func (c *checker) provider(name string, p Provider) {
-	c.require(p.Kind == "" || strings.EqualFold(p.Kind, "ollama"), `must be "ollama"`, "providers", name, "kind")
+	c.require(makers[p.Protocol()].url != "", "must be ollama, openai or anthropic", "providers", name, "kind")
+	c.require(p.RequestsPerMinute >= 0, notNegative, "providers", name, "requests_per_minute")
+	c.require(variableName.MatchString(p.APIKeyEnv), "must be the name of an environment variable, not the key", "providers", name, "api_key_env")
 	c.require(p.Parallel >= 0, notNegative, "providers", name, "parallel")
 	c.require(p.IdleSeconds >= 0, notNegative, "providers", name, "idle_timeout_seconds")
 	c.require(p.Context == 0 || p.Context >= 256, "must be 256 or more", "providers", name, "context")
-	if p.URL != "" || name != DefaultProvider {
+	if p.URL != "" || name != DefaultProvider && p.Protocol() == Ollama {
 		address, err := url.Parse(p.URL)
 		valid := err == nil && (address.Scheme == "http" || address.Scheme == "https") && address.Host != ""
 		c.require(valid, `must be an address such as "http://box:11434"`, "providers", name, "url")

@@ -27,6 +27,30 @@ type Message struct {
 	// CallID and ToolName tie a tool result to its call.
 	CallID   string
 	ToolName string
+	Extras
+}
+
+// Extras are what few messages have.
+type Extras struct {
+	Images  []Image  `json:"images,omitempty"`
+	Receipt *Receipt `json:"receipt,omitempty"`
+}
+
+// Image is a picture in a message.
+type Image struct {
+	Type string `json:"type"`
+	Data []byte `json:"data"`
+}
+
+// Receipt is what an adapter needs in order to hand a reply's thinking back to the same model.
+type Receipt struct {
+	Model string          `json:"model"`
+	Data  json.RawMessage `json:"data"`
+}
+
+// For decodes the receipt if there is one for this model.
+func (r *Receipt) For(model string, into any) bool {
+	return r != nil && r.Model == model && json.Unmarshal(r.Data, into) == nil
 }
 
 // Call is a model's request to run a tool.
@@ -59,6 +83,8 @@ type Options struct {
 	Think     string `json:"think,omitempty"`
 	Window    int    `json:"window"`
 	MaxOutput int    `json:"max_output"`
+	// Blind is set for a model that is sent no images.
+	Blind bool `json:"blind,omitempty"`
 	// Format is a JSON Schema that the reply must follow. It rules out tool calls.
 	Format string `json:"format,omitempty"`
 	// ToolsAsText is set for a model that must be told of its tools in the prompt.
@@ -107,9 +133,12 @@ type Model struct {
 	Name string
 	// Window is the context length, in tokens, that every request to it uses.
 	Window int
-	Bytes  int64
-	Tools  bool
-	Thinks bool
+	// MaxOutput, if set, bounds a reply.
+	MaxOutput int
+	Bytes     int64
+	Sees      bool
+	Tools     bool
+	Thinks    bool
 	// Remote is set when the provider forwards requests to another machine.
 	Remote bool
 }
@@ -132,12 +161,6 @@ var (
 	ErrWindowShrank  = errors.New("the model would not load with this context window, so it gets a smaller one")
 	ErrMalformedCall = errors.New("the server could not parse the model's tool call")
 )
-
-// TransientError marks a failure that sending the same request again may get past.
-type TransientError struct{ Err error }
-
-func (e TransientError) Error() string { return e.Err.Error() }
-func (e TransientError) Unwrap() error { return e.Err }
 
 // QuarterTokens guesses a character's size: four ASCII ones make a token, and any other is one.
 func QuarterTokens(r rune) int64 {
@@ -169,7 +192,8 @@ func (p Prompt) Estimate() int64 {
 // Estimate guesses a message's size in a request.
 func (m Message) Estimate() int64 {
 	const wrapping = 4 // the template's marks around a message or a call
-	count := wrapping + EstimateTokens(m.Text) + EstimateTokens(m.Thinking)
+	const image = 1500
+	count := wrapping + EstimateTokens(m.Text) + EstimateTokens(m.Thinking) + image*int64(len(m.Images))
 	for _, call := range m.Calls {
 		count += wrapping + EstimateTokens(call.Name+string(call.Args))
 	}

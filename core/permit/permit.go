@@ -40,6 +40,9 @@ const (
 	Write
 	Command
 	Web
+	MCP
+	// Spend is going past a limit, which only the user can allow.
+	Spend
 )
 
 // Need is the access that one call asks for.
@@ -52,6 +55,9 @@ type Need struct {
 	// Host is a URL's host and port. Private is set when it leads to this machine or its network.
 	Host    string
 	Private bool
+	// Tool is an MCP tool. ReadOnly is its server's word that it changes nothing.
+	Tool     string
+	ReadOnly bool
 }
 
 // Verdict is the outcome of a decision, and the value of a path rule.
@@ -111,6 +117,8 @@ func (p Policy) Decide(need Need) Decision {
 		decision = p.decideCommand(need)
 	case Web:
 		decision = p.decideWeb(need)
+	case MCP:
+		decision = p.decideMCP(need)
 	default:
 		return Decision{Verdict: Allow}
 	}
@@ -191,6 +199,16 @@ func (p Policy) decideWeb(need Need) Decision {
 	return Decision{Verdict: Ask, Offer: &Grant{Kind: GrantHost, Value: need.Host}}
 }
 
+func (p Policy) decideMCP(need Need) Decision {
+	switch {
+	case p.Mode == All:
+		return p.byMode()
+	case p.Mode == ReadOnly && !need.ReadOnly:
+		return deniedReadOnly
+	}
+	return Decision{Verdict: Ask, Offer: &Grant{Kind: GrantTool, Value: need.Tool}}
+}
+
 // Hides reports whether a search or listing that was permitted at root must leave out a path below it.
 func (p Policy) Hides(root, path string) bool {
 	if rule, ruled := p.ruleFor(Path{Real: path, Named: path}); ruled {
@@ -214,6 +232,7 @@ const (
 	GrantRead        GrantKind = "read"
 	GrantPrefix      GrantKind = "command-prefix"
 	GrantCommand     GrantKind = "command"
+	GrantTool        GrantKind = "tool"
 	GrantHost        GrantKind = "host"
 	GrantPrivateHost GrantKind = "private-host"
 )
@@ -235,6 +254,8 @@ func (g Grant) String() string {
 		return "commands that start with " + g.Value
 	case GrantCommand:
 		return "the command " + g.Value
+	case GrantTool:
+		return "the tool " + g.Value
 	case GrantPrivateHost:
 		return "pages from the private host " + g.Value
 	default:

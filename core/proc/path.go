@@ -50,3 +50,13 @@ func shellPath(shell string, patience time.Duration) string {
 	}
 	return ""
 }
+
+// Find looks for a program on the LoginPath. If it is not there, the name is returned as it is.
+func Find(name string) string {
+	for _, dir := range filepath.SplitList(LoginPath()) {
+		if path, err := exec.LookPath(filepath.Join(dir, name)); err == nil && filepath.IsAbs(path) && filepath.Base(name) == name {
+			return path
+		}
+	}
+	return name
+}

@@ -34,8 +34,8 @@ var readFile = Tool{
 		return Action{
 			Need:  permit.Need{Kind: permit.Read, Path: path},
 			Title: shown,
-			Run: func(context.Context, Gate) (string, error) {
-				result, err := w.read(path.Real, max(args.Int("offset"), 1), args.Int("limit"))
+			Run: func(_ context.Context, gate Gate) (string, error) {
+				result, err := w.read(gate, path.Real, max(args.Int("offset"), 1), args.Int("limit"))
 				return result, cannot("read", shown, err)
 			},
 		}, err
@@ -62,8 +62,11 @@ func loadText(path string) (raw, content []byte, err error) {
 	return state.Content, content, err
 }
 
-func (w *Workspace) read(path string, first, limit int) (string, error) {
+func (w *Workspace) read(gate Gate, path string, first, limit int) (string, error) {
 	raw, content, err := loadText(path)
+	if _, isImage := imageType(raw); isImage && files.IsBinary(raw) {
+		return w.ShowImage(gate, raw)
+	}
 	if err != nil {
 		return "", err
 	}

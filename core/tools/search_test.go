@@ -78,6 +78,17 @@ func TestSpecialFilesGetAShortAnswer(t *testing.T) {
 	check.Contains(t, b.call("grep_search", "pattern", "needle"), "No matches", "1 paths that are unreadable or over 32 MB")
 }
 
+func TestAnImageIsShownToAModelThatSees(t *testing.T) {
+	b := newBench(t)
+	var shown []llm.Image
+	b.gate.Attach = func(image llm.Image) { shown = append(shown, image) }
+	b.write("a.png", "\x89PNG\r\n\x1a\n\x00")
+	check.Contains(t, b.call("read_file", "path", "a.png"), "cannot see")
+	b.Sees = true
+	check.Equal(t, "result", b.call("read_file", "path", "a.png"), "[An image: image/png, 9 bytes.]")
+	check.Equal(t, "images", len(shown), 1)
+}
+
 func TestGlobsAndPlainPatterns(t *testing.T) {
 	b := newBench(t)
 	for _, name := range []string{"a.go", "src/b.go", "src/deep/c.ts", ".env", ".env.example"} {

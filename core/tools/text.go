@@ -153,6 +153,14 @@ func Head(s string, tokens int64) string {
 	return s
 }
 
+// Clip is Head with a note of what was left out.
+func Clip(s string, tokens int64) string {
+	if head := Head(s, tokens); head != s {
+		return fmt.Sprintf("%s\n[Cut off here to fit the context; %d more bytes are left out.]", head, len(s)-len(head))
+	}
+	return s
+}
+
 // tail returns the longest end of s that fits in so many tokens.
 func tail(s string, tokens int64) string {
 	start := len(s)

@@ -22,6 +22,14 @@ type Tool struct {
 	Concurrent bool
 	// Prepare turns checked arguments into an action. It must not read or change any content.
 	Prepare func(*Workspace, Args) (Action, error)
+	// Foreign, if set, stands in for Params and Prepare.
+	Foreign *Foreign
+}
+
+// Foreign is a tool that brings a schema of its own, and checks its arguments itself.
+type Foreign struct {
+	Schema  json.RawMessage
+	Prepare func(*Workspace, json.RawMessage) (Action, error)
 }
 
 // Action is one call, ready to be permitted and run.
@@ -43,6 +51,8 @@ type Gate struct {
 	Permit func(permit.Need) error
 	// Progress shows the output so far.
 	Progress func(output string)
+	// Attach adds an image to the result.
+	Attach func(llm.Image)
 	// Record makes changes durable for undo.
 	Record func(...files.Change) error
 }
@@ -52,6 +62,8 @@ type Workspace struct {
 	Project string
 	// Budget bounds one result, in tokens.
 	Budget int64
+	// Sees is set when the model takes images.
+	Sees   bool
 	Policy func() permit.Policy
 	// KeyVariables are kept from commands.
 	KeyVariables []string
@@ -65,6 +77,9 @@ func BuiltIn() []Tool {
 
 // Spec describes the tool to a model.
 func (t Tool) Spec() llm.Tool {
+	if t.Foreign != nil {
+		return llm.Tool{Name: t.Name, Description: t.Description, Schema: t.Foreign.Schema}
+	}
 	// Built by hand to keep the parameters in order: small models fill them in as listed.
 	var properties []string
 	required := []string{}

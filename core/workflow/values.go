@@ -73,8 +73,7 @@ func (v Values) Fill(template string, budget int64) (filled string, err error) {
 // within is Text in so many tokens. Of a list of reports each keeps its start, so that none is dropped.
 func within(value any, tokens int64) string {
 	text := Text(value)
-	head := tools.Head(text, tokens)
-	if head == text {
+	if tools.Head(text, tokens) == text {
 		return text
 	}
 	if list, isList := value.([]any); isList && reflect.TypeOf(list[0]) == reflect.TypeFor[Report]() {
@@ -84,7 +83,7 @@ func within(value any, tokens int64) string {
 		}
 		return strings.Join(parts, "\n\n")
 	}
-	return fmt.Sprintf("%s\n[Cut off here to fit the context; %d more bytes are left out.]", head, len(text)-len(head))
+	return tools.Clip(text, tokens)
 }
 
 func labelled(report Report) string { return "On " + report.Item + ":\n" + report.Text }

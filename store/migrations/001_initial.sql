@@ -54,6 +54,8 @@ CREATE TABLE messages (
     calls           TEXT,
     call_id         TEXT NOT NULL,
     tool_name       TEXT NOT NULL,
+    -- Images and signed thinking, as JSON.
+    extras          TEXT NOT NULL,
     -- A prompt to work on, which compaction keeps.
     task            INTEGER NOT NULL,
     -- Made by a compaction, and sent only where a range names it.

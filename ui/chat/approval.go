@@ -33,11 +33,11 @@ type ApprovalCard struct {
 	behind  int
 	shownAt time.Time
 
-	frame              *look.Surface
-	detail             *transcript.View
-	choices, rejecting *fyne.Container
-	inChat, inProject  *look.Button
-	message            *widget.Entry
+	frame                            *look.Surface
+	detail                           *transcript.View
+	choices, rejecting               *fyne.Container
+	allow, reject, inChat, inProject *look.Button
+	message                          *widget.Entry
 }
 
 // NewApprovalCard returns a hidden card.
@@ -48,8 +48,15 @@ func NewApprovalCard(post func(func()), onAnswer func(approvalID string, choice 
 	c.detail.Frame = func(box look.Box) look.Box { return box.Inset(11, 0) }
 	c.inChat = look.NewButton("Allow in this chat", choose(core.AllowInConversation))
 	c.inProject = look.NewButton("Always in this project", choose(core.AllowInProject))
-	c.choices = look.Row(look.NewPrimaryButton("Allow", choose(core.AllowOnce)), c.inChat, c.inProject,
-		look.NewButton("Reject…", func() { c.setRejecting(true) }))
+	c.allow = look.NewPrimaryButton("", choose(core.AllowOnce))
+	c.reject = look.NewButton("", func() {
+		if c.approval.Need.Kind == permit.Spend { // no model would read a message
+			c.answer(core.Reject)
+		} else {
+			c.setRejecting(true)
+		}
+	})
+	c.choices = look.Row(c.allow, c.inChat, c.inProject, c.reject)
 	c.message.PlaceHolder = "Tell the agent what to do instead (optional)"
 	c.message.OnSubmitted = func(string) { c.answer(core.Reject) }
 	confirm := look.Row(look.NewPrimaryButton("Reject", choose(core.Reject)), look.NewButton("Back", func() { c.setRejecting(false) }))
@@ -77,6 +84,9 @@ func (c *ApprovalCard) Set(approval core.Approval, origin string, behind int) {
 	if isNew {
 		c.shownAt = time.Now()
 		c.message.SetText("")
+		labels := map[bool][2]string{false: {"Allow", "Reject…"}, true: {"Raise and go on", "End the turn"}}[approval.Need.Kind == permit.Spend]
+		c.allow.SetLabel(labels[0])
+		c.reject.SetLabel(labels[1])
 		look.SetVisible(c.inChat, approval.Offer != nil)
 		look.SetVisible(c.inProject, approval.Offer != nil)
 		c.setRejecting(false)
@@ -92,6 +102,8 @@ func (c *ApprovalCard) buildDetail(p *transcript.Page) {
 	switch a := c.approval; {
 	case a.Diff != "":
 		p.Diff(a.Title, a.Diff)
+	case a.Need.Kind == permit.Spend:
+		p.Text(transcript.Span{Text: format.Sentence(a.Title), Style: look.Body})
 	case a.Need.Kind == permit.Command:
 		p.Text(transcript.Span{Text: a.Need.Command, Style: look.Code})
 	default:

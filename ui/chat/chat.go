@@ -2,6 +2,7 @@
 package chat
 
 import (
+	"fmt"
 	"slices"
 
 	"muster/core"
@@ -106,6 +107,9 @@ func (c *Chat) itemsOf(node *core.Node) []transcript.Item {
 func (c *Chat) work(node *core.Node) (items []transcript.Item) {
 	if task := node.Task(); task != "" {
 		items = append(items, bubble(node.ID+"/task", task))
+	}
+	if node.Notices != "" {
+		items = append(items, aside(fmt.Sprint(node.ID, "/notices", len(node.Notices)), node.Notices))
 	}
 	for _, step := range node.Children {
 		if step.Kind == core.AgentSpan { // one that the user has had go on

@@ -197,7 +197,7 @@ func aside(key, text string) transcript.Item {
 // facts heads a span that is shown alone.
 func facts(node *core.Node) transcript.Item {
 	return transcript.Item{Key: node.ID + "/facts", Revision: revision(node), Build: func(p *transcript.Page) {
-		lines := []string{format.Join(format.State(node), node.Model, format.Context(cmp.Or(node.Context, node.Fill())), node.Started.Format("2 Jan 2006 15:04:05"))}
+		lines := []string{format.Join(format.State(node), format.Model(node.Span), format.Context(cmp.Or(node.Context, node.Fill())), node.Started.Format("2 Jan 2006 15:04:05"))}
 		if total := node.Total; total.Requests > 0 {
 			lines = append(lines, format.Join(format.Count(total.Requests, "request"),
 				fmt.Sprintf("%d input, %d cached and %d output tokens", total.Input+total.CacheWrite, total.Cached, total.Output), format.Cost(total)))

@@ -24,12 +24,11 @@ type Streams struct {
 }
 
 // interactive reports whether somebody can see a question and answer it.
-func (s Streams) interactive() bool {
-	isTerminal := func(stream any) bool {
-		file, ok := stream.(*os.File)
-		return ok && term.IsTerminal(int(file.Fd()))
-	}
-	return isTerminal(s.In) && isTerminal(s.Err)
+func (s Streams) interactive() bool { return isTerminal(s.In) && isTerminal(s.Err) }
+
+func isTerminal(stream any) bool {
+	file, ok := stream.(*os.File)
+	return ok && term.IsTerminal(int(file.Fd()))
 }
 
 // say writes a line to stderr. What it quotes from a model cannot drive the terminal.
@@ -78,7 +77,7 @@ func Main(args []string, streams Streams, openWindow func(project string) error)
 			return openWindow(project)
 		},
 	}
-	root.AddCommand(runCommand(streams), traceCommand(streams), costsCommand(streams), undoCommand(streams))
+	root.AddCommand(runCommand(streams), traceCommand(streams), costsCommand(streams), undoCommand(streams), keyCommand(streams))
 	root.SetArgs(append([]string{}, args...)) // nil would mean os.Args
 	root.SetOut(streams.Out)
 	root.SetErr(streams.Err)

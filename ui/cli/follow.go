@@ -20,6 +20,7 @@ type follower struct {
 	Streams
 	engine  *core.Engine
 	record  core.Record
+	notices string
 	waiting []core.Approval
 	// asked is the id of the approval whose question is on the screen.
 	asked   string
@@ -60,6 +61,10 @@ func (f *follower) show(events []core.Event) {
 		switch event := event.(type) {
 		case core.Span:
 			isNew := f.record.Node(event.ID) == nil
+			if len(event.Notices) > len(f.notices) {
+				f.say("%s", strings.TrimSpace(event.Notices[len(f.notices):]))
+				f.notices = event.Notices
+			}
 			f.record.Apply(event)
 			f.showSpan(f.record.Node(event.ID), isNew)
 		case core.Approval:

@@ -13,12 +13,14 @@ import (
 	"muster/core/config"
 	"muster/core/permit"
 	"muster/store"
+	"muster/ui/format"
 )
 
 type runFlags struct {
 	set                                                    *pflag.FlagSet
 	project, model, agent, approve, conversation, workflow string
 	trust, json                                            bool
+	maxCost                                                float64
 	limits                                                 config.Limits
 }
 
@@ -61,10 +63,10 @@ func runCommand(streams Streams) *cobra.Command {
 	f.set.StringVar(&f.workflow, "workflow", "", "run the workflow of this `NAME`, with the prompt as its input")
 	f.set.StringVar(&f.approve, "approve", "", "the approval `MODE`: read-only, ask, auto or all")
 	f.set.StringVar(&f.conversation, "continue", "", "go on in the conversation with this `ID`; with no prompt, take up its last turn again")
-	f.set.BoolVar(&f.trust, "trust", false, "use the project's own settings, agents and workflows, whatever they change")
+	f.set.BoolVar(&f.trust, "trust", false, "use the project's own settings, agents, workflows and MCP servers, whatever they change")
 	f.set.Int64Var(&f.limits.Requests, "max-requests", 0, "start at most `N` requests, over all agents (0: no limit)")
 	f.set.Int64Var(&f.limits.TotalTokens, "max-tokens", 0, "start no request after `N` tokens (0: no limit)")
-	f.set.Float64Var(&f.limits.CostUSD, "max-cost", 0, "start no request after this many `USD` (0: no limit)")
+	f.set.Float64Var(&f.maxCost, "max-cost", 0, "start no request after this many `USD` (0: no limit)")
 	f.set.BoolVar(&f.json, "json", false, "print the result as JSON")
 	return command
 }
@@ -106,7 +108,7 @@ func (f runFlags) turn(streams Streams, home config.Home, db *store.Store) (turn
 }
 
 func (f runFlags) override(settings *config.Settings) (err error) {
-	if f.limits.Requests < 0 || f.limits.TotalTokens < 0 || !(f.limits.CostUSD >= 0) {
+	if f.limits.Requests < 0 || f.limits.TotalTokens < 0 || !(f.maxCost >= 0) {
 		return errors.New("--max-requests, --max-tokens and --max-cost must not be negative")
 	}
 	if f.set.Changed("max-requests") {
@@ -116,7 +118,7 @@ func (f runFlags) override(settings *config.Settings) (err error) {
 		settings.Limits.TotalTokens = f.limits.TotalTokens
 	}
 	if f.set.Changed("max-cost") {
-		settings.Limits.CostUSD = f.limits.CostUSD
+		settings.Limits.CostUSD = &f.maxCost
 	}
 	if f.set.Changed("approve") {
 		settings.Approve, err = permit.ParseMode(f.approve)
@@ -128,6 +130,9 @@ func report(streams Streams, result core.Result, asJSON bool) (err error) {
 	if asJSON {
 		err = streams.printJSON(result)
 	} else if result.Answer != "" {
+		if isTerminal(streams.Out) { // a pipe gets it exactly
+			result.Answer = format.Visible(result.Answer)
+		}
 		_, err = fmt.Fprintln(streams.Out, result.Answer)
 	}
 	if result.Status != core.Done {

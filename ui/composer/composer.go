@@ -36,9 +36,11 @@ type State struct {
 	Models []llm.Model
 	// FixedModel, if set, is the agent's own, and the picker has no say.
 	FixedModel string
-	Hint       string
-	Running    bool
-	Context    core.Fill
+	// Remote is set when that model, or the subagents', sends code off the machine.
+	Remote  bool
+	Hint    string
+	Running bool
+	Context core.Fill
 }
 
 // Composer is the message box.
@@ -123,7 +125,11 @@ func (c *Composer) drawMeter(p *look.Painter) {
 	if 3*fill.Tokens > 2*int64(fill.Window) { // compaction is near
 		style.Color = look.Amber
 	}
-	p.TextRight(p.Bounds, format.Context(fill), style)
+	box := p.Bounds
+	if c.state.Remote {
+		box = p.Text(box, "leaves this machine", look.Small.In(look.Amber)).From(look.Gap)
+	}
+	p.TextRight(box, format.Context(fill), style)
 }
 
 func (c *Composer) item(label string, change func(*Choices)) *fyne.MenuItem {

@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"muster/core"
+	"muster/core/config"
 	"muster/core/permit"
 )
 
@@ -81,6 +82,14 @@ func Milestone(step core.Span) string {
 	return strings.ToLower(outcomes[step.Status]) + " " + subject
 }
 
+// Model names a span's model with its provider, unless that is the default one.
+func Model(span core.Span) string {
+	if span.Provider == config.DefaultProvider || span.Provider == "" {
+		return span.Model
+	}
+	return span.Provider + "/" + span.Model
+}
+
 // Context is the meter of a model's window, or "" before its first request.
 func Context(fill core.Fill) string {
 	if fill.Window == 0 {
@@ -104,6 +113,10 @@ func Request(approval core.Approval) (verb, subject string) {
 		return "wants to edit", approval.Title
 	case permit.Command:
 		return "wants to run a command", ""
+	case permit.MCP:
+		return "wants to use", approval.Need.Tool
+	case permit.Spend:
+		return "has reached a limit", ""
 	case permit.Web:
 		return "wants to fetch from", approval.Need.Host
 	default:

@@ -15,8 +15,8 @@ import (
 
 // Actions are the sidebar's callbacks.
 type Actions struct {
-	PickProject, NewChat, ShowGrants, ShowAgents, CheckServer func()
-	Open                                                      func(conversationID string)
+	PickProject, NewChat, ShowGrants, ShowAgents, ShowProviders func()
+	Open                                                        func(conversationID string)
 }
 
 // State is what the sidebar shows.
@@ -99,7 +99,7 @@ func (s *Sidebar) drawFrame(p *look.Painter) {
 		}
 		foot = p.Link(foot, "Grants", look.Note, s.actions.ShowGrants)
 	}
-	p.Spot(foot, s.actions.CheckServer)
+	p.Spot(foot, s.actions.ShowProviders)
 	p.Text(p.Dot(foot, s.state.ServerColor, 9), s.state.Server, look.Note)
 }
 

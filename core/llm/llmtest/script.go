@@ -138,7 +138,9 @@ func Reply(message llm.Message) Step {
 		if len(message.Calls) > 0 {
 			onDelta(llm.Delta{Calling: true})
 		}
-		return llm.Reply{Message: message, Tokens: Tokens, CacheReported: true}, nil
+		reply := llm.Reply{Message: message, Tokens: Tokens, CacheReported: true}
+		reply.Calls = slices.Clone(message.Calls) // a step may serve several agents, and a reply is its receiver's
+		return reply, nil
 	}
 }
 

@@ -119,6 +119,9 @@ func encode(request llm.Request) (*api.ChatRequest, error) {
 			Role: string(message.Role), Content: message.Text, Thinking: message.Thinking,
 			ToolName: message.ToolName, ToolCallID: message.CallID,
 		}
+		for _, image := range message.Images {
+			encoded.Images = append(encoded.Images, image.Data)
+		}
 		for index, call := range message.Calls {
 			function := api.ToolCallFunction{Index: index, Name: call.Name}
 			if err := function.Arguments.UnmarshalJSON(call.Args); err != nil {

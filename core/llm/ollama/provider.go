@@ -13,6 +13,8 @@ import (
 	"slices"
 	"strings"
 	"sync"
+	"sync/atomic"
+	"time"
 
 	"github.com/ollama/ollama/api"
 	"github.com/ollama/ollama/types/model"
@@ -23,8 +25,9 @@ import (
 
 // Config says where a server is and how to use it.
 type Config struct {
-	URL    *url.URL
-	APIKey string
+	URL *url.URL
+	// Key returns the API key, or "". It may be nil.
+	Key func() string
 	// Window overrides the context length chosen from the machine's memory.
 	Window int
 	// Slots each take memory for a window.
@@ -37,7 +40,7 @@ type Config struct {
 type Provider struct {
 	config    Config
 	client    *api.Client
-	transport *http.Transport
+	transport *transport
 	confirmed sync.Map // the names of models whose loaded window has been checked
 
 	mu        sync.Mutex
@@ -47,9 +50,8 @@ type Provider struct {
 // New returns a provider without contacting the server.
 func New(config Config) *Provider {
 	// No timeouts: a queued request, a loading model and a long prompt all look like silence.
-	transport := &http.Transport{Proxy: http.ProxyFromEnvironment, MaxIdleConnsPerHost: 32}
-	client := api.NewClient(config.URL, &http.Client{Transport: bearer{config.APIKey, config.URL.Host, transport}})
-	return &Provider{config: config, client: client, transport: transport, described: map[string]llm.Model{}}
+	t := &transport{config: config, Transport: &http.Transport{Proxy: http.ProxyFromEnvironment, MaxIdleConnsPerHost: 32}}
+	return &Provider{config: config, client: api.NewClient(config.URL, &http.Client{Transport: t}), transport: t, described: map[string]llm.Model{}}
 }
 
 // Close stops the server if this provider started it.
@@ -113,6 +115,7 @@ func (p *Provider) Describe(ctx context.Context, name string) (llm.Model, error)
 		Name:   name,
 		Window: min(window, cmp.Or(int(number(shown, "context_length")), window)),
 		Tools:  can(model.CapabilityTools),
+		Sees:   can(model.CapabilityVision),
 		Thinks: can(model.CapabilityThinking),
 		Remote: shown.RemoteHost != "" || strings.HasSuffix(name, ":cloud") || strings.HasSuffix(name, "-cloud"),
 	}
@@ -172,19 +175,26 @@ func (p *Provider) explain(err error, name string) error {
 	case status.StatusCode >= 400 && status.StatusCode < 500 && status.StatusCode != http.StatusTooManyRequests:
 		return fmt.Errorf("Ollama refused the request: %w", err)
 	}
-	return llm.TransientError{Err: fmt.Errorf("Ollama failed: %w", err)}
+	return llm.TransientError{Err: fmt.Errorf("Ollama failed: %w", err), After: time.Duration(p.transport.retryAfter.Swap(0))}
 }
 
-// bearer adds the API key, which the Ollama client has no way to send.
-type bearer struct {
-	key, host string
-	next      http.RoundTripper
+// transport does what the Ollama client has no way to: send a key, and hear Retry-After.
+type transport struct {
+	*http.Transport
+	config     Config
+	retryAfter atomic.Int64
 }
 
-func (b bearer) RoundTrip(request *http.Request) (*http.Response, error) {
-	if b.key != "" && request.URL.Host == b.host { // not after a redirect elsewhere
-		request = request.Clone(request.Context())
-		request.Header.Set("Authorization", "Bearer "+b.key)
+func (t *transport) RoundTrip(request *http.Request) (*http.Response, error) {
+	if t.config.Key != nil && request.URL.Host == t.config.URL.Host { // not after a redirect elsewhere
+		if key := t.config.Key(); key != "" {
+			request = request.Clone(request.Context())
+			request.Header.Set("Authorization", "Bearer "+key)
+		}
 	}
-	return b.next.RoundTrip(request)
+	response, err := t.Transport.RoundTrip(request)
+	if err == nil && response.StatusCode >= http.StatusBadRequest {
+		t.retryAfter.Store(int64(llm.RetryAfter(response.Header)))
+	}
+	return response, err
 }

@@ -29,7 +29,7 @@ func chat(t *testing.T, request llm.Request, handler http.HandlerFunc) (llm.Repl
 	defer server.Close()
 	address, err := url.Parse(server.URL)
 	check.OK(t, err)
-	provider := ollama.New(ollama.Config{URL: address, APIKey: "key"})
+	provider := ollama.New(ollama.Config{URL: address, Key: func() string { return "key" }})
 	defer provider.Close()
 	return provider.Chat(t.Context(), request, func(llm.Delta) {})
 }

@@ -3,6 +3,7 @@
 package textcalls
 
 import (
+	"cmp"
 	"context"
 	"crypto/rand"
 	"fmt"
@@ -27,10 +28,19 @@ func Chat(ctx context.Context, provider llm.Provider, request llm.Request, onDel
 	if request.ToolsAsText {
 		request = Spell(request)
 	}
+	if request.Blind { // another model may have been shown some
+		request.Messages = slices.Clone(request.Messages)
+		for i := range request.Messages {
+			request.Messages[i].Images = nil
+		}
+	}
 	reply, err := provider.Chat(ctx, request, stream.take)
 	reply.Message = splitThinking(reply.Message)
 	if err == nil && len(reply.Calls) == 0 {
 		r.recover(&reply)
+	}
+	for i, call := range reply.Calls { // the next provider may need an id where this one gave none
+		reply.Calls[i].ID = cmp.Or(call.ID, "call_"+strings.ToLower(rand.Text()[:8]))
 	}
 	return reply, err
 }
@@ -59,14 +69,14 @@ func (r reader) recover(reply *llm.Reply) {
 	start, calls := r.findTail(*source)
 	switch {
 	case calls == nil:
-		reply.Malformed = len(r.request.Tools) > 0 && brokenCall(reply.Text)
+		reply.Malformed = reply.Malformed || len(r.request.Tools) > 0 && brokenCall(reply.Text)
 	case r.wasRead((*source)[start:]) || announcesExample.MatchString((*source)[:start]):
 	// A call that was cut off can still look whole, as its closing tags are optional.
 	case reply.CutOff || slices.ContainsFunc(calls, r.notOffered):
 		reply.Malformed = len(r.request.Tools) > 0 && (r.openers.tagged((*source)[start:]) || reply.CutOff)
 	default:
 		for i := range calls {
-			calls[i].ID, calls[i].Recovered = "call_"+strings.ToLower(rand.Text()[:8]), true
+			calls[i].Recovered = true
 		}
 		*source, reply.Calls = strings.TrimSpace((*source)[:start]), calls
 	}
@@ -130,7 +140,7 @@ func Spell(request llm.Request) llm.Request {
 	}
 	spelled := make([]llm.Message, len(request.Messages))
 	for i, message := range request.Messages {
-		spelled[i] = llm.Message{Role: message.Role, Text: message.Text, Thinking: message.Thinking}
+		spelled[i] = llm.Message{Role: message.Role, Text: message.Text, Thinking: message.Thinking, Extras: llm.Extras{Images: message.Images}}
 		for _, call := range message.Calls {
 			spelled[i].Text += fmt.Sprintf("\n"+`<tool_call>{"name":%q,"arguments":%s}</tool_call>`, call.Name, call.Args)
 		}
