@@ -193,7 +193,8 @@ func (a *agent) projectTexts() (texts string) {
 }
 
 func (a *agent) setWindow(model llm.Model) {
-	a.options.Window, a.options.MaxOutput = model.Window, min(model.Window/2, cmp.Or(model.MaxOutput, maxOutput), maxOutput)
+	limit := cmp.Or(a.turn.settings.Providers[a.provider].MaxOutput, min(cmp.Or(model.MaxOutput, maxOutput), maxOutput))
+	a.options.Window, a.options.MaxOutput = model.Window, min(model.Window/2, limit)
 }
 
 // usePrompt files a prompt under its hash.

@@ -29,7 +29,7 @@ type overrun struct {
 }
 
 func (o overrun) asEnding() error {
-	return ending{Limit, fmt.Sprintf("%s. Continue in a new turn, or raise limits.%s", o.reached, o.setting)}
+	return ending{Limit, fmt.Sprintf("%s. To allow more, raise limits.%s", o.reached, o.setting)}
 }
 
 // check returns the limit that forbids another request. If there is none and count is set, it counts one.

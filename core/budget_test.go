@@ -1,6 +1,7 @@
 package core_test
 
 import (
+	"context"
 	"errors"
 	"fmt"
 	"testing"
@@ -28,6 +29,14 @@ func TestRaisingALimitResumesEveryChild(t *testing.T) {
 	r.check(r.Answer(approval.ID, core.AllowOnce, ""))
 	check.Equal(t, "status", r.finish(ended).Status, core.Done)
 	check.Equal(t, "reports and questions", fmt.Sprint(r.model.Results("go"), len(r.approvals)), "[done done done] 1")
+}
+
+func TestWhatABrokenReplyReportedIsCharged(t *testing.T) {
+	r := newRig(t, permit.All, script{"go": {func(_ context.Context, _ llm.Request, onDelta func(llm.Delta)) (llm.Reply, error) {
+		onDelta(llm.Delta{Text: "half"})
+		return llm.Reply{Tokens: llm.Tokens{CacheWrite: 100_000}}, errors.New("overloaded")
+	}}})
+	check.Equal(t, "tokens", r.run("go").Total.Tokens, llm.Tokens{CacheWrite: 100_000, Output: 1})
 }
 
 func TestTheMonthlyLimitCountsOtherConversationsAndSparesFreeModels(t *testing.T) {

@@ -66,7 +66,7 @@ func TestMCPOverStdio(t *testing.T) {
 	})
 	r.model.Info.Sees = true
 	r.defineAgent("adder", "allowed_tools: [mcp__all]\ndenied_tools: [mcp__all__get-env]")
-	r.useMCP(map[string]config.MCPServer{"all": {Command: everything, Env: map[string]string{"WORD": "${GREETING} ${ABSENT:-there}"}}})
+	r.useMCP(map[string]config.MCPServer{"all": {Command: everything, Env: map[string]any{"WORD": "${GREETING} ${ABSENT:-there}"}}})
 	ended := r.start("go")
 	for number := 1; number <= 3; number++ {
 		check.Equal(t, "what asks", r.asked(number).Need.Kind, permit.MCP)
@@ -102,7 +102,7 @@ func TestMCPOverHTTPBesideServersThatAreDead(t *testing.T) {
 	defer deaf.Close()
 	r.useMCP(map[string]config.MCPServer{
 		"a":       {URL: address.String() + "/mcp"},
-		"crashes": {Command: "sh", Args: []string{"-c", "echo no module found >&2"}},
+		"crashes": {Command: "sh", Args: []string{"-c", "echo no module found $KEY >&2"}, Env: map[string]any{"KEY": "sk-very-secret"}},
 		"deaf":    {URL: "http://" + deaf.Addr().String()},
 		"hangs":   {Command: "sleep", Args: []string{"600"}},
 		"missing": {Command: "no-such-program"},
@@ -110,5 +110,5 @@ func TestMCPOverHTTPBesideServersThatAreDead(t *testing.T) {
 	})
 	check.Equal(t, "status", r.run("go").Status, core.Done)
 	check.Equal(t, "result", r.named("mcp__a__echo").Message(llm.ToolResult).Text, "Echo: hi")
-	check.Contains(t, r.trace().Notices, "crashes: no module found", "deaf: it is still starting", "hangs: it is still starting", "no-such-program", "NO_SUCH_VARIABLE")
+	check.Contains(t, r.trace().Notices, "crashes: no module found [hidden]", "deaf: it is still starting", "hangs: it is still starting", "no-such-program", "NO_SUCH_VARIABLE")
 }

@@ -97,12 +97,16 @@ func (a *agent) attempt(ctx context.Context, x exchange) (llm.Reply, error) {
 	progress.end()
 
 	if failure, _ := errors.AsType[llm.TransientError](err); failure.After > 0 && failure.After <= maxRetryAfter {
-		a.server.pace.notBefore.Store(time.Now().Add(failure.After).UnixNano()) // it holds for the other agents too
+		a.server.pace.pause(failure.After) // it holds for the other agents too
 	}
 	usage := priced(reply.Tokens, a.price)
 	if err == nil && reply.Tokens.Sum() > 0 {
 		h.calibrate(reply.Tokens.Sum()-reply.Tokens.Output, estimate)
 	} else if progress.deltas > 0 || stopped || err == nil { // the server has done work that it will never report
+		if reply.Tokens.Sum() > 0 { // what it has reported stands
+			reply.Tokens.Output = max(reply.Tokens.Output, progress.tokens.Output)
+			progress.tokens = reply.Tokens
+		}
 		usage = progress.estimate()
 	}
 	a.turn.budget.charge(usage)

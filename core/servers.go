@@ -8,7 +8,6 @@ import (
 	"path/filepath"
 	"slices"
 	"sync"
-	"sync/atomic"
 	"time"
 
 	"github.com/pbnjay/memory"
@@ -35,23 +34,34 @@ type server struct {
 // pace spaces out the requests to one server.
 type pace struct {
 	limiter *rate.Limiter
-	// notBefore is when the server's last Retry-After runs out, in Unix nanoseconds.
-	notBefore atomic.Int64
+	mu      sync.Mutex
+	// notBefore is when the longest Retry-After runs out.
+	notBefore time.Time
+}
+
+// pause makes all requests wait for at least so long, and returns how long they now must.
+func (p *pace) pause(length time.Duration) time.Duration {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	if until := time.Now().Add(length); length > 0 && until.After(p.notBefore) {
+		p.notBefore = until
+	}
+	return time.Until(p.notBefore)
 }
 
 func (p *pace) wait(ctx context.Context, onWait func()) error {
 	turn := p.limiter.Reserve()
-	delay := max(turn.Delay(), time.Until(time.Unix(0, p.notBefore.Load())))
-	if delay <= 0 {
-		return nil
+	// Asked again after each wait, as a pause may have begun meanwhile.
+	for delay := max(turn.Delay(), p.pause(0)); delay > 0; delay = p.pause(0) {
+		onWait()
+		select {
+		case <-time.After(delay):
+		case <-ctx.Done():
+			turn.Cancel()
+			return ctx.Err()
+		}
 	}
-	onWait()
-	select {
-	case <-time.After(delay):
-	case <-ctx.Done():
-		turn.Cancel()
-	}
-	return ctx.Err()
+	return nil
 }
 
 // servers keeps one server per distinct setting, shared by all conversations.

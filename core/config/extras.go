@@ -20,12 +20,16 @@ import (
 // MCPServer is a program to start, or an address to connect to. Its texts may hold ${VARIABLE}
 // and ${VARIABLE:-default}.
 type MCPServer struct {
-	Type    string            `toml:"type" json:"type"`
-	Command string            `toml:"command" json:"command"`
-	Args    []string          `toml:"args" json:"args"`
-	Env     map[string]string `toml:"env" json:"env"`
+	Type    string   `toml:"type" json:"type"`
+	Command string   `toml:"command" json:"command"`
+	Args    []string `toml:"args" json:"args"`
+	// Env holds texts, numbers or booleans.
+	Env     map[string]any    `toml:"env" json:"env"`
+	Dir     string            `toml:"cwd" json:"cwd"`
 	URL     string            `toml:"url" json:"url"`
 	Headers map[string]string `toml:"headers" json:"headers"`
+	// StartupSeconds is how long a turn waits for it.
+	StartupSeconds int `toml:"startup_seconds" json:"startup_seconds"`
 	// Disabled ones are not started.
 	Disabled bool `toml:"disabled" json:"disabled"`
 }
@@ -63,7 +67,7 @@ func (l *loader) loadMCP(file string) {
 	maps.Copy(servers, listed.MCPServers)
 	for _, name := range slices.Sorted(maps.Keys(servers)) {
 		var server MCPServer
-		switch err := cmp.Or(json.Unmarshal(servers[name], &server), server.check()); {
+		switch err := cmp.Or(decodeJSON(string(servers[name]), &server), server.check()); {
 		case err != nil:
 			l.problem(file, fmt.Sprintf("server %s: %v", name, err))
 		case source.Untrusted:

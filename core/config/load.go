@@ -1,6 +1,8 @@
 package config
 
 import (
+	"bytes"
+	"cmp"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -38,7 +40,7 @@ func Load(files ...string) (Settings, error) {
 func (s *Settings) applyFile(file string, content []byte) error {
 	text := PlainText(content)
 	line, problem := decodeTOML(text, s)
-	if fault := s.validate(); problem == "" && fault != nil {
+	if fault := cmp.Or(s.validate(), incompletePrice(text)); problem == "" && fault != nil {
 		line, problem = lineOf([]byte(text), fault.key), fault.String()
 	}
 	if problem != "" {
@@ -76,7 +78,9 @@ func decodeJSON(text string, into any) error {
 	if err != nil {
 		return errors.New(strings.TrimPrefix(err.Error(), "hujson: "))
 	}
-	return json.Unmarshal(standard, into)
+	decoder := json.NewDecoder(bytes.NewReader(standard))
+	decoder.UseNumber() // a number that stands for text stays as it was written
+	return decoder.Decode(into)
 }
 
 // lineOf finds the line that sets a key, or the nearest table around it.

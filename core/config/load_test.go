@@ -45,6 +45,7 @@ func TestAFaultIsNamedWithItsFileAndLine(t *testing.T) {
 		"[limits]\n\nrequests = \"many\"":                   "line 3",
 		"[limits]\ncost_usd = nan":                          "line 2: limits.cost_usd must not be negative",
 		"temperature = 1\n[subagents]\ntemperature = 9":     "line 3: subagents.temperature must be from 0 to 1.5",
+		"\n[prices.m]\ninput = 3":                           "line 2: prices.m must have both input and output",
 		"think = 3":                                         "line 1: think must be true, false",
 		"\n[providers.box]\nparallel = 2":                   "line 2: providers.box.url must be an address",
 		"[permissions]\n\npaths = { \"/etc\" = \"never\" }": "line 3: permissions.paths./etc must be allow, ask or deny",

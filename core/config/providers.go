@@ -40,6 +40,7 @@ type Provider struct {
 	Parallel          int    `toml:"parallel"`
 	RequestsPerMinute int    `toml:"requests_per_minute"`
 	Context           int    `toml:"context"`
+	MaxOutput         int    `toml:"max_output_tokens"`
 	Local             *bool  `toml:"local"`
 	// Vision says that its models take images, where the server does not.
 	Vision bool `toml:"vision"`

@@ -9,6 +9,7 @@ import (
 	"strings"
 
 	"github.com/bmatcuk/doublestar/v4"
+	"github.com/pelletier/go-toml/v2"
 
 	"muster/core/permit"
 )
@@ -93,6 +94,7 @@ func (c *checker) provider(name string, p Provider) {
 	c.require(makers[p.Protocol()].url != "", "must be ollama, openai or anthropic", "providers", name, "kind")
 	c.require(p.RequestsPerMinute >= 0, notNegative, "providers", name, "requests_per_minute")
 	c.require(variableName.MatchString(p.APIKeyEnv), "must be the name of an environment variable, not the key", "providers", name, "api_key_env")
+	c.require(p.MaxOutput >= 0, notNegative, "providers", name, "max_output_tokens")
 	c.require(p.Parallel >= 0, notNegative, "providers", name, "parallel")
 	c.require(p.IdleSeconds >= 0, notNegative, "providers", name, "idle_timeout_seconds")
 	c.require(p.Context == 0 || p.Context >= 256, "must be 256 or more", "providers", name, "context")
@@ -101,4 +103,17 @@ func (c *checker) provider(name string, p Provider) {
 		valid := err == nil && (address.Scheme == "http" || address.Scheme == "https") && address.Host != ""
 		c.require(valid, `must be an address such as "http://box:11434"`, "providers", name, "url")
 	}
+}
+
+// incompletePrice finds a price that would make some tokens free by saying nothing of them.
+func incompletePrice(text string) *fault {
+	var file struct {
+		Prices map[string]struct{ Input, Output *float64 }
+	}
+	_ = toml.Unmarshal([]byte(text), &file) // the strict reading reports any error
+	var c checker
+	for _, name := range slices.Sorted(maps.Keys(file.Prices)) {
+		c.require(file.Prices[name].Input != nil && file.Prices[name].Output != nil, "must have both input and output", "prices", name)
+	}
+	return c.first
 }

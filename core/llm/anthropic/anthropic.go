@@ -6,7 +6,6 @@ import (
 	"context"
 	"encoding/json"
 	"errors"
-	"net/http"
 	"strings"
 	"sync"
 
@@ -71,10 +70,15 @@ func (p *Provider) info(ctx context.Context, name string) (info anthropic.ModelI
 		return known.(anthropic.ModelInfo), nil
 	}
 	service := anthropic.NewModelService(p.options()...)
-	if found, err := service.Get(ctx, name, anthropic.ModelGetParams{}); err == nil {
-		info = *found
-	} else if failure, answered := errors.AsType[hosted.Failure](asFailure(err)); !answered || failure.Status >= http.StatusTooManyRequests {
-		return info, p.Explain(ctx, asFailure(err), name)
+	err := p.Inquire(ctx, func(ctx context.Context) error {
+		found, err := service.Get(ctx, name, anthropic.ModelGetParams{})
+		if err == nil {
+			info = *found
+		}
+		return err
+	})
+	if err != nil {
+		return info, err
 	}
 	info.ID = name // and not what an alias stands for
 	p.described.Store(name, info)
@@ -87,7 +91,7 @@ func (p *Provider) Chat(ctx context.Context, request llm.Request, onDelta func(l
 	if err != nil {
 		return llm.Reply{}, err
 	}
-	return p.Negotiate(ctx, request.Model, optional, func() (llm.Reply, error) {
+	return p.Negotiate(ctx, request.Model, optional(request), func() (llm.Reply, error) {
 		service := anthropic.NewMessageService(p.options()...)
 		stream := service.NewStreaming(ctx, p.encode(request, info.Capabilities))
 		defer stream.Close() //nolint:errcheck // it has been read, or has failed
@@ -104,6 +108,9 @@ func (p *Provider) Chat(ctx context.Context, request llm.Request, onDelta func(l
 		if message.StopReason == "" {
 			return decode(message, request.Model), asFailure(cmp.Or(stream.Err(), hosted.ErrUnfinished))
 		}
+		if message.StopReason == anthropic.StopReasonRefusal {
+			return decode(message, request.Model), hosted.ErrRefused
+		}
 		return hosted.Finish(decode(message, request.Model)), nil
 	})
 }
@@ -119,7 +126,7 @@ func decode(message anthropic.Message, model string) llm.Reply {
 		CacheReported: usage.JSON.CacheReadInputTokens.Valid(),
 	}
 	switch message.StopReason {
-	case anthropic.StopReasonMaxTokens, anthropic.StopReasonModelContextWindowExceeded, anthropic.StopReasonRefusal:
+	case anthropic.StopReasonMaxTokens, anthropic.StopReasonModelContextWindowExceeded:
 		reply.CutOff = true
 	default:
 	}

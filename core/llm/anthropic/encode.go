@@ -14,8 +14,17 @@ import (
 	"muster/core/llm/textcalls"
 )
 
-// optional lists the words of a refusal for which something can be left out.
-var optional = []string{"temperature", "signature", "thinking", "effort", "format", "cache_control"}
+// optional lists the words of a refusal for which something in this request can be left out.
+func optional(request llm.Request) []string {
+	words := []string{"temperature", "signature", "cache_control"}
+	if request.Think != "" {
+		words = append(words, "effort", "thinking")
+	}
+	if request.Format != "" {
+		words = append(words, "format")
+	}
+	return words
+}
 
 const minThinkingBudget = 1024
 

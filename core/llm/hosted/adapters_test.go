@@ -140,11 +140,11 @@ var openAIDone = events(`{"choices":[{"delta":{"content":"ok"},"finish_reason":"
 func TestOpenAIFragmentsThinkingImagesAndUsage(t *testing.T) {
 	t.Setenv("OPENAI_API_KEY", "for another server")
 	x := serve(t, "openai", "", `{"data":[{"id":"m","max_model_len":16384}]}`, events(
-		`{"choices":[{"delta":{"reasoning_content":"Hm."}}]}`,
+		`{"choices":[{"delta":{"reasoning_content":"Hm.","reasoning_details":[{"type":"reasoning.text","text":"H"},{"type":"reasoning.text","text":"m.","signature":"s"}]}}]}`,
 		`{"choices":[{"delta":{"tool_calls":[{"index":0,"id":"a","function":{"name":"read_file","arguments":"{\"pa"}},{"index":1,"id":"b","function":{"name":"read_file"}}]}}]}`,
 		`{"choices":[{"delta":{"tool_calls":[{"index":0,"function":{"arguments":"th\":\"x\"}"}}]}}]}`,
-		`{"choices":[{"delta":{"tool_calls":[{"index":1,"id":"c","function":{"name":"read_file","arguments":"{\"path\":\"y\"}"}}]},"finish_reason":"tool_calls"}]}`,
-		`{"choices":[],"usage":{"prompt_tokens":100,"completion_tokens":5,"prompt_tokens_details":{"cached_tokens":30}}}`, "[DONE]",
+		`{"choices":[{"delta":{"tool_calls":[{"index":1,"id":"c","extra_content":{"google":1},"function":{"name":"read_file","arguments":"{\"path\":\"y\"}"}}]},"finish_reason":"tool_calls"}]}`,
+		`{"choices":[],"usage":{"prompt_tokens":100,"completion_tokens":2,"total_tokens":105,"prompt_tokens_details":{"cached_tokens":30}}}`, "[DONE]",
 	), openAIDone, events(`{"choices":[{"delta":{"tool_calls":[{"id":"a","function":{"name":"read_file","arguments":"{\"pa"}}]},"finish_reason":"length"}]}`))
 	model, err := x.Describe(t.Context(), "m")
 	check.OK(t, err)
@@ -159,7 +159,8 @@ func TestOpenAIFragmentsThinkingImagesAndUsage(t *testing.T) {
 	next.Messages[2].Images = picture
 	_, err = chat(t, x, next)
 	check.OK(t, err)
-	check.Contains(t, x.bodies[1], `"reasoning_content":"Hm."`, `"include_usage":true`, `"properties":{"path":{"type":"string"},"limit"`,
+	check.Contains(t, x.bodies[1], `"reasoning_content":"Hm."`, `"include_usage":true`,
+		`"reasoning_details":[{"signature":"s","text":"Hm.","type":"reasoning.text"}]`, `"extra_content":{"google":1}`, `"properties":{"path":{"type":"string"},"limit"`,
 		`"tool_call_id":"c","role":"tool"},{"content":[{"image_url":{"url":"data:image/png;base64,cG5n"}`)
 	reply, err = chat(t, x, hello())
 	check.Equal(t, "a call that was cut off", fmt.Sprint(err, reply.Calls, reply.CutOff, reply.Malformed), "<nil> [] true true")
@@ -222,16 +223,21 @@ func TestErrors(t *testing.T) {
 			answer
 			retry bool
 		}{
-			"valid API key":    {answer{401, `{"error":{"message":"Incorrect key: sk-sec***"}}`}, false},
-			"no: [key]":        {answer{400, `{"error":{"message":"no: sk-secret"}}`}, false},
-			"does not fit":     {answer{400, `{"error":{"message":"This model's maximum context length is 8192 tokens; max_tokens"}}`}, false},
-			"pay up":           {answer{429, `{"error":{"code":"insufficient_quota","message":"pay up"}}`}, false},
-			"slow down":        {answer{429, `{"error":{"message":"slow down"}}`}, true},
-			"502":              {answer{502, ""}, true},
-			"Overloaded":       {events(`{"type":"error","error":{"type":"overloaded_error","message":"Overloaded"}}`), true},
-			"broke off before": {events(`{"choices":[{"delta":{"content":"half"}}]}`), true},
+			"valid API key": {answer{401, `{"error":{"message":"Incorrect key: sk-sec***"}}`}, false},
+			"no: [key]":     {answer{400, `{"error":{"message":"no: sk-secret"}}`}, false},
+			"does not fit":  {answer{400, `{"error":{"message":"This model's maximum context length is 8192 tokens; max_tokens"}}`}, false},
+			"pay up":        {answer{429, `{"error":{"code":"insufficient_quota","message":"pay up"}}`}, false},
+			"slow down":     {answer{429, `{"error":{"message":"slow down"}}`}, true},
+			"refused to answer": {map[string]answer{
+				"openai":    events(`{"choices":[{"delta":{},"finish_reason":"content_filter"}]}`),
+				"anthropic": events(`{"type":"message_delta","delta":{"stop_reason":"refusal"}}`),
+			}[adapter], false},
+			"temperature, still": {answer{400, `{"error":{"message":"temperature, still"}}`}, false},
+			"502":                {answer{502, ""}, true},
+			"Overloaded":         {events(`{"type":"error","error":{"type":"overloaded_error","message":"Overloaded"}}`), true},
+			"broke off before":   {events(`{"choices":[{"delta":{"content":"half"}}]}`), true},
 		} {
-			_, err := chat(t, serve(t, adapter, "sk-secret", "{}", c.answer), hello())
+			_, err := chat(t, serve(t, adapter, "sk-secret", "[]", c.answer, c.answer), hello())
 			check.Contains(t, adapter+": "+fmt.Sprint(err), says)
 			transient, retry := errors.AsType[llm.TransientError](err)
 			check.Equal(t, adapter+" retries after "+says, retry, c.retry)

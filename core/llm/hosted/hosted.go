@@ -12,8 +12,10 @@ import (
 	"net/http"
 	"net/url"
 	"regexp"
+	"slices"
 	"strings"
 	"sync"
+	"time"
 
 	"muster/core/llm"
 )
@@ -92,11 +94,31 @@ func (f Failure) Error() string {
 		Error   struct{ Message string }
 	}
 	_ = json.Unmarshal([]byte(f.Body), &body) // any other body is shown as it is
-	return fmt.Sprintf("%d %.500s", f.Status, strings.TrimSpace(cmp.Or(body.Error.Message, body.Message, f.Body)))
+	message := fmt.Sprintf("%.500s", strings.TrimSpace(cmp.Or(body.Error.Message, body.Message, f.Body)))
+	if f.Status == http.StatusOK { // it came within a stream
+		return message
+	}
+	return fmt.Sprint(f.Status, " ", message)
 }
 
-// ErrUnfinished is for a stream that ended without saying so.
-var ErrUnfinished = errors.New("the reply broke off before its end")
+// Ways in which a reply ends without being one.
+var (
+	ErrUnfinished = errors.New("the reply broke off before its end")
+	ErrRefused    = errors.New("the model or its provider's filter refused to answer. Put the request another way")
+)
+
+// Inquire asks what a server knows of its models. Many serve models that they cannot describe, so
+// only a server that is not there at all is an error.
+func (s *Server) Inquire(ctx context.Context, ask func(context.Context) error) error {
+	const patience = 10 * time.Second
+	bounded, cancel := context.WithTimeout(ctx, patience)
+	defer cancel()
+	err := ask(bounded)
+	if dial, ok := errors.AsType[*net.OpError](err); ok && dial.Op == "dial" || ctx.Err() != nil {
+		return s.Explain(ctx, err, "")
+	}
+	return nil
+}
 
 var (
 	overflowed = regexp.MustCompile(`(?i)context[ _](length|size|window|limit)|prompt is too long|too many tokens`)
@@ -117,6 +139,8 @@ func (s *Server) Explain(ctx context.Context, err error, model string) error {
 		return fmt.Errorf("%s does not answer (%w). Start the server, or correct the provider's url", address, dial.Err)
 	}
 	switch status := failure.Status; {
+	case errors.Is(err, ErrRefused):
+		return err
 	case status == http.StatusUnauthorized: // its text may quote the key in part
 		s.mu.Lock()
 		defer s.mu.Unlock()
@@ -126,7 +150,7 @@ func (s *Server) Explain(ctx context.Context, err error, model string) error {
 		return fmt.Errorf("%s has no model %q (%s). Check the name, and the provider's url", address, model, text)
 	case status != http.StatusTooManyRequests && overflowed.MatchString(text):
 		return llm.ErrOverflow
-	case status == 0 || status == http.StatusOK || status == http.StatusRequestTimeout || status >= 500,
+	case status == 0 || status == http.StatusOK && !strings.Contains(failure.Body, "invalid_request_error") || status == http.StatusRequestTimeout || status >= 500,
 		status == http.StatusTooManyRequests && !noCredit.MatchString(failure.Body):
 		return llm.TransientError{Err: fmt.Errorf("%s failed: %s", address, text), After: llm.RetryAfter(failure.Header)}
 	}
@@ -143,25 +167,21 @@ func (s *Server) Sends(model, parameter string) bool {
 // Negotiate sends a request, and again without each optional parameter that the server names in
 // refusing it. Servers differ in which they take, and a refusal costs nothing.
 func (s *Server) Negotiate(ctx context.Context, model string, optional []string, send func() (llm.Reply, error)) (llm.Reply, error) {
-	for refusals := 1; ; refusals++ {
+	for {
+		// Taken before sending, since another agent may be refused the same thing meanwhile.
+		sent := slices.DeleteFunc(slices.Clone(optional), func(parameter string) bool { return !s.Sends(model, parameter) })
 		reply, err := send()
 		if err == nil {
 			return reply, nil
 		}
 		failure, _ := errors.AsType[Failure](err)
-		refusal := (failure.Status == http.StatusBadRequest || failure.Status == http.StatusUnprocessableEntity) && !overflowed.MatchString(failure.Body)
-		learnt := false
-		for _, parameter := range optional {
-			if refusal && strings.Contains(failure.Body, parameter) {
-				s.mu.Lock()
-				s.refused[[2]string{model, parameter}], learnt = true, true
-				s.mu.Unlock()
-				break
-			}
-		}
-		if !learnt || refusals > len(optional) {
+		named := slices.IndexFunc(sent, func(parameter string) bool { return strings.Contains(failure.Body, parameter) })
+		if named < 0 || failure.Status != http.StatusBadRequest && failure.Status != http.StatusUnprocessableEntity || overflowed.MatchString(failure.Body) {
 			return reply, s.Explain(ctx, err, model)
 		}
+		s.mu.Lock()
+		s.refused[[2]string{model, sent[named]}] = true
+		s.mu.Unlock()
 	}
 }
 

@@ -11,14 +11,24 @@ import (
 	"muster/core/llm"
 )
 
-// optional lists the parameters that some servers or models refuse.
-var optional = []string{"max_tokens", "temperature", "reasoning_effort", "stream_options", "response_format", "reasoning"}
+// optional lists the words of a refusal for which something in this request can be changed.
+func optional(request llm.Request) []string {
+	words := []string{"max_completion_tokens", "temperature", "stream_options"}
+	if request.Think != "" {
+		words = append(words, "reasoning_effort")
+	}
+	if request.Format != "" {
+		words = append(words, "response_format")
+	}
+	return append(words, "reasoning")
+}
 
 func (p *Provider) encode(request llm.Request) openai.ChatCompletionNewParams {
 	sends := func(parameter string) bool { return p.Sends(request.Model, parameter) }
 	params := openai.ChatCompletionNewParams{Model: request.Model, Messages: encodeMessages(request, sends("reasoning"))}
-	// Every copy of the protocol knows the older name, and OpenAI's reasoning models only the newer.
-	if sends("max_tokens") {
+	// Every copy of the protocol knows the older name, and OpenAI's reasoning models only the newer,
+	// which they name in refusing it.
+	if sends("max_completion_tokens") {
 		params.MaxTokens = openai.Int(int64(request.MaxOutput))
 	} else {
 		params.MaxCompletionTokens = openai.Int(int64(request.MaxOutput))
@@ -72,16 +82,24 @@ func encodeMessages(request llm.Request, withThinking bool) []openai.ChatComplet
 
 func encodeReply(message llm.Message, model string, withThinking bool) openai.ChatCompletionMessageParamUnion {
 	encoded := openai.AssistantMessage(message.Text)
-	for _, call := range message.Calls {
-		encoded.OfAssistant.ToolCalls = append(encoded.OfAssistant.ToolCalls, openai.ChatCompletionMessageToolCallUnionParam{
-			OfFunction: &openai.ChatCompletionMessageFunctionToolCallParam{
-				ID: call.ID, Function: openai.ChatCompletionMessageFunctionToolCallFunctionParam{Name: call.Name, Arguments: string(call.Args)},
-			},
-		})
+	var kept receipt // thinking goes back only to the model that wrote it
+	message.Receipt.For(model, &kept)
+	for i, call := range message.Calls {
+		function := &openai.ChatCompletionMessageFunctionToolCallParam{
+			ID: call.ID, Function: openai.ChatCompletionMessageFunctionToolCallFunctionParam{Name: call.Name, Arguments: string(call.Args)},
+		}
+		if signature := kept.Signatures[i]; signature != nil {
+			function.SetExtraFields(map[string]any{"extra_content": signature})
+		}
+		encoded.OfAssistant.ToolCalls = append(encoded.OfAssistant.ToolCalls, openai.ChatCompletionMessageToolCallUnionParam{OfFunction: function})
 	}
-	// Thinking goes back to the model that wrote it, in the field that it came in.
-	if field := ""; withThinking && message.Receipt.For(model, &field) {
-		encoded.OfAssistant.SetExtraFields(map[string]any{field: message.Thinking})
+	extra := map[string]any{}
+	if kept.Field != "" && withThinking {
+		extra[kept.Field] = message.Thinking
 	}
+	if kept.Details != nil && withThinking {
+		extra["reasoning_details"] = kept.Details
+	}
+	encoded.OfAssistant.SetExtraFields(extra)
 	return encoded
 }

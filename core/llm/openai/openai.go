@@ -7,7 +7,6 @@ import (
 	"encoding/json"
 	"errors"
 	"io"
-	"net/http"
 	"slices"
 	"strings"
 	"sync"
@@ -85,9 +84,9 @@ func (p *Provider) Describe(ctx context.Context, name string) (llm.Model, error)
 	if known, ok := p.described.Load(name); ok {
 		return known.(llm.Model), nil
 	}
-	models, err := p.list(ctx)
-	if failure, answered := errors.AsType[hosted.Failure](err); err != nil && (!answered || failure.Status >= http.StatusTooManyRequests) {
-		return llm.Model{}, p.Explain(ctx, err, name)
+	var models []llm.Model
+	if err := p.Inquire(ctx, func(ctx context.Context) (err error) { models, err = p.list(ctx); return err }); err != nil {
+		return llm.Model{}, err
 	}
 	model := p.Complete(llm.Model{Name: name})
 	if index := slices.IndexFunc(models, func(m llm.Model) bool { return m.Name == name }); index >= 0 {
@@ -99,17 +98,24 @@ func (p *Provider) Describe(ctx context.Context, name string) (llm.Model, error)
 
 // Chat implements llm.Provider.
 func (p *Provider) Chat(ctx context.Context, request llm.Request, onDelta func(llm.Delta)) (llm.Reply, error) {
-	return p.Negotiate(ctx, request.Model, optional, func() (llm.Reply, error) {
+	return p.Negotiate(ctx, request.Model, optional(request), func() (llm.Reply, error) {
 		service := openai.NewChatCompletionService(p.options()...)
 		stream := service.NewStreaming(ctx, p.encode(request))
 		defer stream.Close() //nolint:errcheck // it has been read, or has failed
-		r := reader{model: request.Model, onDelta: onDelta}
+		r := reader{onDelta: onDelta, receipt: receipt{Signatures: map[int]json.RawMessage{}}}
 		for stream.Next() {
 			r.take(stream.Current())
 		}
 		reply := r.reply
 		reply.Role, reply.Text, reply.Thinking = llm.Assistant, r.text.String(), r.thinking.String()
-		if !r.finished {
+		if kept, _ := json.Marshal(r.receipt); len(kept) > len("{}") { // it came as JSON
+			reply.Receipt = &llm.Receipt{Model: request.Model, Data: kept}
+		}
+		// Usage comes last, so it too shows that the reply is whole.
+		switch reply.CutOff = r.finish == "length"; {
+		case r.finish == "content_filter":
+			return reply, hosted.ErrRefused
+		case r.finish == "error", r.finish == "" && (stream.Err() != nil || !r.usageWasLast):
 			return reply, asFailure(cmp.Or(stream.Err(), hosted.ErrUnfinished))
 		}
 		return hosted.Finish(reply), nil
@@ -120,31 +126,36 @@ func (p *Provider) Chat(ctx context.Context, request llm.Request, onDelta func(l
 var thinkingFields = []string{"reasoning_content", "reasoning"}
 
 type reader struct {
-	model          string
+	receipt        receipt
 	onDelta        func(llm.Delta)
 	reply          llm.Reply
 	text, thinking strings.Builder
 	// indexes holds the server's number for each of the reply's calls.
-	indexes  []int64
-	finished bool
+	indexes      []int64
+	finish       string
+	usageWasLast bool
 }
 
 func (r *reader) take(chunk openai.ChatCompletionChunk) {
+	r.usageWasLast = len(chunk.Choices) == 0 && chunk.Usage.PromptTokens > 0
 	if usage, details := chunk.Usage, chunk.Usage.PromptTokensDetails; usage.PromptTokens > 0 {
 		r.reply.CacheReported = details.JSON.CachedTokens.Valid()
 		r.reply.Tokens = llm.Tokens{
 			Input:  max(usage.PromptTokens-details.CachedTokens-details.CacheWriteTokens, 0),
-			Cached: details.CachedTokens, CacheWrite: details.CacheWriteTokens, Output: usage.CompletionTokens,
+			Cached: details.CachedTokens, CacheWrite: details.CacheWriteTokens,
+			// Some servers count thinking in the total only.
+			Output: max(usage.CompletionTokens, usage.TotalTokens-usage.PromptTokens),
 		}
 	}
 	for _, choice := range chunk.Choices {
 		delta := llm.Delta{Text: choice.Delta.Content + choice.Delta.Refusal, Calling: len(choice.Delta.ToolCalls) > 0}
 		for _, field := range thinkingFields {
 			if json.Unmarshal([]byte(choice.Delta.JSON.ExtraFields[field].Raw()), &delta.Thinking) == nil && delta.Thinking != "" {
-				r.reply.Receipt = &llm.Receipt{Model: r.model, Data: json.RawMessage(`"` + field + `"`)}
+				r.receipt.Field = field
 				break
 			}
 		}
+		r.receipt.addDetails(choice.Delta.JSON.ExtraFields["reasoning_details"].Raw())
 		for _, fragment := range choice.Delta.ToolCalls {
 			r.takeFragment(fragment)
 		}
@@ -153,9 +164,7 @@ func (r *reader) take(chunk openai.ChatCompletionChunk) {
 		if delta != (llm.Delta{}) {
 			r.onDelta(delta)
 		}
-		if choice.FinishReason != "" {
-			r.finished, r.reply.CutOff = choice.FinishReason != "error", choice.FinishReason == "length" || choice.FinishReason == "content_filter"
-		}
+		r.finish = cmp.Or(choice.FinishReason, r.finish)
 	}
 }
 
@@ -168,6 +177,9 @@ func (r *reader) takeFragment(fragment openai.ChatCompletionChunkChoiceDeltaTool
 	if place < 0 || fragment.ID != "" && fragment.Function.Name != "" && fragment.ID != r.reply.Calls[place].ID {
 		place = len(r.indexes)
 		r.indexes, r.reply.Calls = append(r.indexes, fragment.Index), append(r.reply.Calls, llm.Call{ID: fragment.ID})
+	}
+	if signature := fragment.JSON.ExtraFields["extra_content"].Raw(); strings.HasPrefix(signature, "{") {
+		r.receipt.Signatures[place] = json.RawMessage(signature)
 	}
 	call := &r.reply.Calls[place]
 	call.Name, call.Args = cmp.Or(call.Name, fragment.Function.Name), append(call.Args, fragment.Function.Arguments...)

@@ -2,9 +2,9 @@ package mcp
 
 import (
 	"cmp"
-	"context"
 	"fmt"
 	"net/http"
+	"net/url"
 	"os"
 	"os/exec"
 	"regexp"
@@ -15,14 +15,18 @@ import (
 	"github.com/modelcontextprotocol/go-sdk/mcp"
 
 	"muster/core/config"
+	"muster/core/permit"
 	"muster/core/proc"
 )
 
 // link is the way to one server.
 type link struct {
 	transport mcp.Transport
-	headers   map[string]string
-	// secrets are the values of the variables in its settings, which errors must not repeat.
+	// program is nil for a server that is reached over HTTP.
+	program *exec.Cmd
+	project string
+	headers map[string]string
+	// secrets are the values of its variables and headers, which errors must not repeat.
 	secrets []string
 	missing string
 
@@ -35,23 +39,38 @@ var variable = regexp.MustCompile(`\$\{(\w+)(:-([^}]*))?\}`)
 func (l *link) expand(text string) string {
 	return variable.ReplaceAllStringFunc(text, func(reference string) string {
 		parts := variable.FindStringSubmatch(reference)
+		if parts[1] == "workspaceFolder" {
+			return l.project
+		}
 		value, set := os.LookupEnv(parts[1])
 		if !set && parts[2] == "" {
 			l.missing = parts[1]
 		}
-		if value != "" {
-			l.secrets = append(l.secrets, value, "${"+parts[1]+"}")
-		}
-		return cmp.Or(value, parts[3])
+		return cmp.Or(l.secret(value), parts[3])
 	})
+}
+
+func (l *link) secret(value string) string {
+	const shortest = 8 // less is a switch or a port
+	if len(value) >= shortest {
+		l.secrets = append(l.secrets, value, "[hidden]", url.QueryEscape(value), "[hidden]")
+	}
+	return value
+}
+
+// end kills whatever the program has left behind.
+func (l *link) end() {
+	if l.program != nil && l.program.Process != nil {
+		proc.KillGroup(l.program)
+	}
 }
 
 func (l *link) redact(text string) string { return strings.NewReplacer(l.secrets...).Replace(text) }
 
-func newLink(life context.Context, setup Setup, settings config.MCPServer) (*link, error) {
-	l := &link{headers: map[string]string{}}
+func newLink(setup Setup, settings config.MCPServer) (*link, error) {
+	l := &link{project: setup.Project, headers: map[string]string{}}
 	for name, value := range settings.Headers {
-		l.headers[name] = l.expand(value)
+		l.headers[name] = l.secret(l.expand(value))
 	}
 	// Its headers would follow a redirect to any host.
 	client := &http.Client{Transport: l, CheckRedirect: func(next *http.Request, via []*http.Request) error {
@@ -62,7 +81,8 @@ func newLink(life context.Context, setup Setup, settings config.MCPServer) (*lin
 	}}
 	switch {
 	case settings.URL == "":
-		l.transport = &mcp.CommandTransport{Command: l.command(life, setup, settings), TerminateDuration: time.Second}
+		l.program = l.command(setup, settings)
+		l.transport = &mcp.CommandTransport{Command: l.program, TerminateDuration: 500 * time.Millisecond}
 	case strings.EqualFold(settings.Type, "sse"):
 		l.transport = &mcp.SSEClientTransport{Endpoint: l.expand(settings.URL), HTTPClient: client}
 	default:
@@ -74,18 +94,20 @@ func newLink(life context.Context, setup Setup, settings config.MCPServer) (*lin
 	return l, nil
 }
 
-func (l *link) command(life context.Context, setup Setup, settings config.MCPServer) *exec.Cmd {
+func (l *link) command(setup Setup, settings config.MCPServer) *exec.Cmd {
 	var args []string
 	for _, arg := range settings.Args {
 		args = append(args, l.expand(arg))
 	}
-	command := exec.CommandContext(life, proc.Find(l.expand(settings.Command)), args...)
+	command := exec.Command(proc.Find(l.expand(settings.Command)), args...)
 	command.Env = append(proc.Environ(setup.KeyVariables...), "PATH="+proc.LoginPath())
 	for name, value := range settings.Env {
-		command.Env = append(command.Env, name+"="+l.expand(value))
+		command.Env = append(command.Env, name+"="+l.secret(l.expand(fmt.Sprint(value))))
 	}
 	command.Dir, command.Stderr, command.WaitDelay = setup.Project, l, time.Second
-	command.Cancel = func() error { proc.KillGroup(command); return nil }
+	if dir, err := permit.Resolve(setup.Project, l.expand(settings.Dir)); err == nil {
+		command.Dir = dir.Real
+	}
 	proc.Isolate(command)
 	return command
 }

@@ -57,7 +57,7 @@ type server struct {
 	stop         context.CancelFunc
 }
 
-var errStarting = errors.New("it is still starting")
+var errStarting = errors.New("it is still starting. Give it startup_seconds to wait longer")
 
 // Connect starts the servers that are not running, stops those that are no longer wanted, and
 // reports on each in the order of their names.
@@ -115,12 +115,17 @@ func (p *Pool) start(setup Setup, name string, hungBefore bool) *server {
 	life, stop := context.WithCancel(context.Background())
 	s := &server{Status: Status{Name: name}, settings: fmt.Sprint(setup.Servers[name]), ready: make(chan struct{}), ended: make(chan struct{}), stop: stop}
 	if !hungBefore {
-		s.waitUntil = time.Now().Add(patience)
+		s.waitUntil = time.Now().Add(cmp.Or(time.Duration(setup.Servers[name].StartupSeconds)*time.Second, patience))
 	}
 	p.running.Go(func() {
 		defer close(s.ended)
 		defer stop()
-		session, err := s.connect(life, setup)
+		var session *mcp.ClientSession
+		link, err := newLink(setup, setup.Servers[name])
+		if err == nil {
+			defer link.end()
+			session, err = s.connect(life, link)
+		}
 		s.Err = err
 		close(s.ready)
 		if session != nil {
@@ -131,16 +136,12 @@ func (p *Pool) start(setup Setup, name string, hungBefore bool) *server {
 	return s
 }
 
-func (s *server) connect(life context.Context, setup Setup) (*mcp.ClientSession, error) {
-	link, err := newLink(life, setup, setup.Servers[s.Name])
-	if err != nil {
-		return nil, err
-	}
+func (s *server) connect(life context.Context, link *link) (*mcp.ClientSession, error) {
 	// Not a deadline on the context, which some transports keep for the whole session.
 	timeout := time.AfterFunc(startTimeout, s.stop)
 	session, err := mcp.NewClient(&mcp.Implementation{Name: "muster", Version: assets.Version}, nil).Connect(life, link.transport, nil)
 	if err == nil {
-		s.Tools, err = listTools(life, s.Name, session)
+		s.Tools, err = listTools(life, s.Name, session, link)
 	}
 	if !timeout.Stop() {
 		return session, fmt.Errorf("it did not start within %s: %w", startTimeout, context.DeadlineExceeded)

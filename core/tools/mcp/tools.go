@@ -8,6 +8,7 @@ import (
 	"errors"
 	"fmt"
 	"regexp"
+	"slices"
 	"strings"
 	"time"
 
@@ -28,25 +29,26 @@ const (
 
 var notInNames = regexp.MustCompile(`[^\w-]`)
 
-func toolName(server, tool string) string {
+// toolName adds a hash where the plain name is too long, or is taken.
+func toolName(server, tool string, taken []tools.Tool) string {
 	name := notInNames.ReplaceAllString(config.MCPPrefix+server+"__"+tool, "_")
-	if len(name) > maxName {
-		return fmt.Sprintf("%s_%.4x", name[:maxName-9], sha256.Sum256([]byte(name)))
+	if len(name) > maxName || slices.ContainsFunc(taken, func(other tools.Tool) bool { return other.Name == name }) {
+		return fmt.Sprintf("%.*s_%.4x", maxName-9, name, sha256.Sum256([]byte(server+tool)))
 	}
 	return name
 }
 
-func listTools(ctx context.Context, server string, session *mcp.ClientSession) (listed []tools.Tool, _ error) {
+func listTools(ctx context.Context, server string, session *mcp.ClientSession, l *link) (listed []tools.Tool, _ error) {
 	for tool, err := range session.Tools(ctx, nil) {
 		if err != nil {
 			return nil, err
 		}
-		listed = append(listed, adapt(toolName(server, tool.Name), tool, session))
+		listed = append(listed, adapt(toolName(server, tool.Name, listed), tool, session, l))
 	}
 	return listed, nil
 }
 
-func adapt(name string, tool *mcp.Tool, session *mcp.ClientSession) tools.Tool {
+func adapt(name string, tool *mcp.Tool, session *mcp.ClientSession, l *link) tools.Tool {
 	original, _ := json.Marshal(tool.InputSchema) // it came as JSON
 	checker, _ := schema.Compile(original)        // without one, the server does the checking
 	simple := schema.Simplify(original)
@@ -64,7 +66,7 @@ func adapt(name string, tool *mcp.Tool, session *mcp.ClientSession) tools.Tool {
 			defer cancel()
 			result, err := session.CallTool(ctx, &mcp.CallToolParams{Name: tool.Name, Arguments: args})
 			if err != nil {
-				return "", fmt.Errorf("the MCP server failed: %w", err)
+				return "", errors.New("the MCP server failed: " + l.redact(err.Error()))
 			}
 			text := tools.Clip(describe(result, w, gate), w.Budget)
 			if result.IsError {
