@@ -102,9 +102,7 @@ func shell(ctx context.Context, project, script string, confinement permit.Confi
 }
 
 func isolated(ctx context.Context, dir string, argv []string) *exec.Cmd {
-	command := exec.CommandContext(ctx, argv[0], argv[1:]...)
+	command := proc.Command(ctx, argv[0], argv[1:]...)
 	command.Dir, command.WaitDelay = dir, time.Second
-	command.Cancel = func() error { proc.KillGroup(command); return nil }
-	proc.Isolate(command)
 	return command
 }

@@ -1,10 +1,23 @@
 package llm
 
 import (
+	"errors"
+	"net"
 	"net/http"
 	"strconv"
 	"time"
 )
+
+// ErrUnfinished is a stream that ended without the server saying that the reply was whole.
+var ErrUnfinished = errors.New("the reply broke off before its end")
+
+// DialFailure is why no connection could be made, or nil if err is of another kind.
+func DialFailure(err error) error {
+	if failure, ok := errors.AsType[*net.OpError](err); ok && failure.Op == "dial" {
+		return failure.Err
+	}
+	return nil
+}
 
 // TransientError marks a failure that sending the same request again may get past.
 type TransientError struct {

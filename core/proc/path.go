@@ -38,10 +38,8 @@ func shellPath(shell string, patience time.Duration) string {
 	ctx, cancel := context.WithTimeout(context.Background(), patience)
 	defer cancel()
 	// Interactive too, because that is where version managers hook in. env reads the same in every shell.
-	command := exec.CommandContext(ctx, shell, "-i", "-l", "-c", "echo; /usr/bin/env")
+	command := Command(ctx, shell, "-i", "-l", "-c", "echo; /usr/bin/env")
 	command.Env, command.WaitDelay = Environ(), 200*time.Millisecond
-	command.Cancel = func() error { KillGroup(command); return nil }
-	Isolate(command)
 	output, _ := command.Output() // a profile may fail and still have set the PATH
 	for _, line := range slices.Backward(strings.Split(string(output), "\n")) {
 		if path, found := strings.CutPrefix(line, "PATH="); found {

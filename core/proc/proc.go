@@ -2,12 +2,22 @@
 package proc
 
 import (
+	"context"
 	"os"
+	"os/exec"
 	"slices"
 	"strings"
 
 	"muster/core/proc/locale"
 )
+
+// Command is an isolated command that ends with ctx, together with all it started.
+func Command(ctx context.Context, name string, arguments ...string) *exec.Cmd {
+	command := exec.CommandContext(ctx, name, arguments...)
+	command.Cancel = func() error { KillGroup(command); return nil }
+	Isolate(command)
+	return command
+}
 
 // Environ returns the environment that Muster was started with, less the named variables.
 func Environ(without ...string) []string {

@@ -91,10 +91,8 @@ func (w *Workspace) execute(ctx context.Context, argv []string, timeout time.Dur
 		return "", err
 	}
 	defer reader.Close()
-	command := exec.CommandContext(ctx, argv[0], argv[1:]...)
+	command := proc.Command(ctx, argv[0], argv[1:]...)
 	command.Dir, command.Env, command.Stdout, command.Stderr = w.Project, env, writer, writer
-	command.Cancel = func() error { proc.KillGroup(command); return nil }
-	proc.Isolate(command)
 	err = command.Start()
 	_ = writer.Close() // the command has its own copy
 	if err != nil {

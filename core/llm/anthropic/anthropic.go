@@ -106,7 +106,7 @@ func (p *Provider) Chat(ctx context.Context, request llm.Request, onDelta func(l
 			}
 		}
 		if message.StopReason == "" {
-			return decode(message, request.Model), asFailure(cmp.Or(stream.Err(), hosted.ErrUnfinished))
+			return decode(message, request.Model), asFailure(cmp.Or(stream.Err(), llm.ErrUnfinished))
 		}
 		if message.StopReason == anthropic.StopReasonRefusal {
 			return decode(message, request.Model), hosted.ErrRefused

@@ -8,7 +8,6 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
-	"net"
 	"net/http"
 	"net/url"
 	"regexp"
@@ -101,11 +100,8 @@ func (f Failure) Error() string {
 	return fmt.Sprint(f.Status, " ", message)
 }
 
-// Ways in which a reply ends without being one.
-var (
-	ErrUnfinished = errors.New("the reply broke off before its end")
-	ErrRefused    = errors.New("the model or its provider's filter refused to answer. Put the request another way")
-)
+// ErrRefused is a reply that was withheld.
+var ErrRefused = errors.New("the model or its provider's filter refused to answer. Put the request another way")
 
 // Inquire asks what a server knows of its models. Many serve models that they cannot describe, so
 // only a server that is not there at all is an error.
@@ -114,7 +110,7 @@ func (s *Server) Inquire(ctx context.Context, ask func(context.Context) error) e
 	bounded, cancel := context.WithTimeout(ctx, patience)
 	defer cancel()
 	err := ask(bounded)
-	if dial, ok := errors.AsType[*net.OpError](err); ok && dial.Op == "dial" || ctx.Err() != nil {
+	if llm.DialFailure(err) != nil || ctx.Err() != nil {
 		return s.Explain(ctx, err, "")
 	}
 	return nil
@@ -135,8 +131,8 @@ func (s *Server) Explain(ctx context.Context, err error, model string) error {
 	if key := s.APIKey(); key != "" {
 		text = strings.ReplaceAll(text, key, "[key]")
 	}
-	if dial, ok := errors.AsType[*net.OpError](err); ok && dial.Op == "dial" {
-		return fmt.Errorf("%s does not answer (%w). Start the server, or correct the provider's url", address, dial.Err)
+	if cause := llm.DialFailure(err); cause != nil {
+		return fmt.Errorf("%s does not answer (%w). Start the server, or correct the provider's url", address, cause)
 	}
 	switch status := failure.Status; {
 	case errors.Is(err, ErrRefused):

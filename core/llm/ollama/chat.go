@@ -3,7 +3,6 @@ package ollama
 import (
 	"context"
 	"encoding/json"
-	"errors"
 	"fmt"
 	"strings"
 	"time"
@@ -15,8 +14,6 @@ import (
 
 // keepAlive outlasts a slow build or approval; Ollama's own five minutes do not.
 const keepAlive = 30 * time.Minute
-
-var errUnfinished = errors.New("the reply broke off before its end")
 
 // Chat streams one reply.
 func (p *Provider) Chat(ctx context.Context, request llm.Request, onDelta func(llm.Delta)) (llm.Reply, error) {
@@ -54,7 +51,7 @@ func (p *Provider) Chat(ctx context.Context, request llm.Request, onDelta func(l
 	case ctx.Err() != nil:
 		return reply, ctx.Err()
 	case err == nil: // the client reports neither a stream that just stops nor an empty 502
-		err = errUnfinished
+		err = llm.ErrUnfinished
 	case p.stepDown(request.Model, request.Window, err):
 		return reply, fmt.Errorf("%w (%w)", llm.ErrWindowShrank, err)
 	}

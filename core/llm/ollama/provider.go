@@ -6,7 +6,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"net"
 	"net/http"
 	"net/url"
 	"regexp"
@@ -137,10 +136,7 @@ func (p *Provider) reach(ctx context.Context, call func() error) error {
 	return call()
 }
 
-func unreachable(err error) bool {
-	failure, ok := errors.AsType[*net.OpError](err)
-	return ok && failure.Op == "dial"
-}
+func unreachable(err error) bool { return llm.DialFailure(err) != nil }
 
 // Ollama has no error codes, and its words differ between versions.
 var (

@@ -116,7 +116,7 @@ func (p *Provider) Chat(ctx context.Context, request llm.Request, onDelta func(l
 		case r.finish == "content_filter":
 			return reply, hosted.ErrRefused
 		case r.finish == "error", r.finish == "" && (stream.Err() != nil || !r.usageWasLast):
-			return reply, asFailure(cmp.Or(stream.Err(), hosted.ErrUnfinished))
+			return reply, asFailure(cmp.Or(stream.Err(), llm.ErrUnfinished))
 		}
 		return hosted.Finish(reply), nil
 	})
