@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"fmt"
 	"maps"
 	"path/filepath"
 	"slices"
@@ -19,6 +20,7 @@ import (
 	"muster/core/llm/hosted"
 	"muster/core/llm/ollama"
 	"muster/core/llm/openai"
+	"muster/core/llm/textcalls"
 )
 
 // SuggestedModel is what to pull when there is none: it calls tools well and fits in 8 GB.
@@ -117,6 +119,20 @@ func (s *servers) connectReal(settings config.Provider) llm.Provider {
 		options.Launcher = &ollama.Launcher{Slots: settings.Slots(), LogFile: filepath.Join(s.home.DataDir, "ollama.log")}
 	}
 	return ollama.New(options)
+}
+
+// WireBody returns the HTTP body that was sent for a request, given the dialect of its reply.
+func WireBody(protocol string, request llm.Request) ([]byte, error) {
+	request = textcalls.Adapt(request)
+	switch protocol {
+	case config.Ollama:
+		return ollama.Body(request)
+	case config.OpenAI:
+		return openai.Body(request)
+	case config.Anthropic:
+		return anthropic.Body(request)
+	}
+	return nil, fmt.Errorf("%q is not a protocol that Muster speaks", protocol)
 }
 
 func (s *servers) close() {

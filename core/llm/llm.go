@@ -5,6 +5,7 @@ import (
 	"context"
 	"encoding/json"
 	"errors"
+	"strings"
 	"unicode/utf8"
 )
 
@@ -62,6 +63,18 @@ type Call struct {
 	Recovered bool `json:"recovered,omitempty"`
 }
 
+var unescapeHTML = strings.NewReplacer(`\\`, `\\`, `\u003c`, "<", `\u003e`, ">", `\u0026`, "&")
+
+// PlainJSON is for JSON that a model reads as text. It is the same before and after being stored,
+// which drops spaces and adds escapes.
+func PlainJSON(value json.RawMessage) string {
+	stored, err := json.Marshal(value)
+	if err != nil {
+		return string(value)
+	}
+	return unescapeHTML.Replace(string(stored))
+}
+
 // Tool describes a tool to a model. Schema is a JSON Schema object.
 type Tool struct {
 	Name        string          `json:"name"`
@@ -89,6 +102,8 @@ type Options struct {
 	Format string `json:"format,omitempty"`
 	// ToolsAsText is set for a model that must be told of its tools in the prompt.
 	ToolsAsText bool `json:"tools_as_text,omitempty"`
+	// Dialect is the reply's, kept so that the body of a past request can be made again. Chat ignores it.
+	Dialect string `json:"dialect,omitempty"`
 }
 
 // Request is everything a model is sent.
@@ -119,6 +134,8 @@ type Reply struct {
 	CutOff bool
 	// Malformed is set when the model tried to call a tool and no call came of it.
 	Malformed bool
+	// Dialect is what shaped the body that was sent, beyond the request. It is set with an error too.
+	Dialect string `json:"dialect,omitempty"`
 }
 
 // Delta is a piece of a reply that is still being written.
@@ -142,6 +159,9 @@ type Model struct {
 	// Remote is set when the provider forwards requests to another machine.
 	Remote bool
 }
+
+// BareName is a model's name without the tag that Ollama adds to one that has none.
+func BareName(name string) string { return strings.TrimSuffix(name, ":latest") }
 
 // Provider serves models. It is safe for concurrent use.
 type Provider interface {

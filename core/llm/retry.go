@@ -2,6 +2,7 @@ package llm
 
 import (
 	"errors"
+	"io"
 	"net"
 	"net/http"
 	"strconv"
@@ -28,6 +29,14 @@ type TransientError struct {
 
 func (e TransientError) Error() string { return e.Err.Error() }
 func (e TransientError) Unwrap() error { return e.Err }
+
+// ErrorBody reads the start of an answer with an error status, and closes it.
+func ErrorBody(response *http.Response) []byte {
+	const enough = 64 << 10
+	defer response.Body.Close()
+	body, _ := io.ReadAll(io.LimitReader(response.Body, enough)) // the status stands without it
+	return body
+}
 
 // RetryAfter reads the header of that name, in seconds or as a date.
 func RetryAfter(header http.Header) time.Duration {

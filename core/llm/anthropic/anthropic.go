@@ -4,144 +4,95 @@ package anthropic
 import (
 	"cmp"
 	"context"
-	"encoding/json"
-	"errors"
+	"net/http"
+	"net/url"
 	"strings"
-	"sync"
-
-	"github.com/anthropics/anthropic-sdk-go"
-	"github.com/anthropics/anthropic-sdk-go/option"
 
 	"muster/core/llm"
 	"muster/core/llm/hosted"
 )
 
 // Provider is one server.
-type Provider struct {
-	*hosted.Server
-	described sync.Map // model name to anthropic.ModelInfo
-}
+type Provider struct{ *hosted.Server }
 
 // New returns a provider without contacting the server.
-func New(config hosted.Config) *Provider { return &Provider{Server: hosted.New(config)} }
-
-// options go to a service and not a client, which would add ANTHROPIC_API_KEY whatever the server.
-func (p *Provider) options() []option.RequestOption {
-	address := strings.TrimSuffix(strings.TrimSuffix(p.URL.String(), "/"), "/v1") // the SDK adds it
-	options := []option.RequestOption{option.WithBaseURL(address), option.WithHTTPClient(p.Client), option.WithMaxRetries(0)}
-	if key := p.APIKey(); key != "" {
-		options = append(options, option.WithAPIKey(key))
+func New(config hosted.Config) *Provider {
+	if !strings.HasSuffix(strings.TrimSuffix(config.URL.Path, "/"), "/v1") {
+		config.URL = config.URL.JoinPath("v1")
 	}
-	return options
+	return &Provider{hosted.New(config, func(header http.Header, key string) {
+		header.Set("Anthropic-Version", "2023-06-01")
+		if key != "" {
+			header.Set("X-Api-Key", key)
+		}
+	})}
 }
 
-func asFailure(err error) error {
-	if refused, ok := errors.AsType[*anthropic.Error](err); ok && refused.Response != nil {
-		return hosted.Failure{Status: refused.StatusCode, Header: refused.Response.Header, Body: refused.RawJSON()}
+type support struct{ Supported bool }
+
+type modelInfo struct {
+	ID           string
+	Window       int `json:"max_input_tokens"`
+	MaxOutput    int `json:"max_tokens"`
+	Capabilities struct {
+		Images   support `json:"image_input"`
+		Thinking struct{ Types struct{ Adaptive support } }
 	}
-	return err
 }
 
-func (p *Provider) model(info anthropic.ModelInfo) llm.Model {
-	return p.Complete(llm.Model{Name: info.ID, Window: int(info.MaxInputTokens), MaxOutput: int(info.MaxTokens), Sees: info.Capabilities.ImageInput.Supported})
+func (m modelInfo) model() llm.Model {
+	return llm.Model{Name: m.ID, Window: m.Window, MaxOutput: m.MaxOutput, Sees: m.Capabilities.Images.Supported}
 }
 
 // Models implements llm.Provider.
-func (p *Provider) Models(ctx context.Context) (models []llm.Model, err error) {
-	service := anthropic.NewModelService(p.options()...)
-	page, err := service.List(ctx, anthropic.ModelListParams{Limit: anthropic.Int(1000)})
-	if err != nil {
-		return nil, p.Explain(ctx, asFailure(err), "")
+func (p *Provider) Models(ctx context.Context) (models []llm.Model, _ error) {
+	var page struct{ Data []modelInfo }
+	address := p.URL.JoinPath("models")
+	address.RawQuery = strings.TrimPrefix(address.RawQuery+"&limit=1000", "&")
+	if err := p.Get(ctx, address, &page); err != nil {
+		return nil, p.Explain(ctx, err, "")
 	}
 	for _, info := range page.Data {
-		models = append(models, p.model(info))
+		models = append(models, p.Complete(info.model()))
 	}
 	return models, nil
 }
 
-// Describe implements llm.Provider. A server that describes no models may serve them all the same.
+// Describe implements llm.Provider.
 func (p *Provider) Describe(ctx context.Context, name string) (llm.Model, error) {
-	info, err := p.info(ctx, name)
-	return p.model(info), err
+	described, err := p.describe(ctx, name)
+	return described.Model, err
 }
 
-func (p *Provider) info(ctx context.Context, name string) (info anthropic.ModelInfo, _ error) {
-	if known, ok := p.described.Load(name); ok {
-		return known.(anthropic.ModelInfo), nil
-	}
-	service := anthropic.NewModelService(p.options()...)
-	err := p.Inquire(ctx, func(ctx context.Context) error {
-		found, err := service.Get(ctx, name, anthropic.ModelGetParams{})
-		if err == nil {
-			info = *found
+func (p *Provider) describe(ctx context.Context, name string) (hosted.Description, error) {
+	return p.Inquire(ctx, name, func(ctx context.Context) (hosted.Description, error) {
+		var info modelInfo
+		err := p.Get(ctx, p.URL.JoinPath("models", url.PathEscape(name)), &info)
+		described := hosted.Description{Model: info.model()}
+		if info.Capabilities.Thinking.Types.Adaptive.Supported {
+			described.Dialect = adaptiveThinking
 		}
-		return err
+		return described, err
 	})
-	if err != nil {
-		return info, err
-	}
-	info.ID = name // and not what an alias stands for
-	p.described.Store(name, info)
-	return info, nil
 }
 
 // Chat implements llm.Provider.
 func (p *Provider) Chat(ctx context.Context, request llm.Request, onDelta func(llm.Delta)) (llm.Reply, error) {
-	info, err := p.info(ctx, request.Model)
+	described, err := p.describe(ctx, request.Model)
 	if err != nil {
 		return llm.Reply{}, err
 	}
-	return p.Negotiate(ctx, request.Model, optional(request), func() (llm.Reply, error) {
-		service := anthropic.NewMessageService(p.options()...)
-		stream := service.NewStreaming(ctx, p.encode(request, info.Capabilities))
-		defer stream.Close() //nolint:errcheck // it has been read, or has failed
-		var message anthropic.Message
-		for stream.Next() {
-			event := stream.Current()
-			if err := message.Accumulate(event); err != nil {
-				return decode(message, request.Model), err
-			}
-			if event.Type == "content_block_delta" {
-				onDelta(llm.Delta{Text: event.Delta.Text, Thinking: event.Delta.Thinking, Calling: event.Delta.Type == "input_json_delta"})
-			}
+	request.Dialect = described.Dialect
+	return p.Negotiate(ctx, request, optional(request), Body, func(body []byte) (llm.Reply, error) {
+		r := reader{onDelta: onDelta}
+		err := hosted.Stream(ctx, p.Server, p.URL.JoinPath("messages"), body, r.take)
+		reply := r.reply(request.Model)
+		switch r.stopReason {
+		case "":
+			return reply, cmp.Or(err, llm.ErrUnfinished)
+		case "refusal":
+			return reply, hosted.ErrRefused
 		}
-		if message.StopReason == "" {
-			return decode(message, request.Model), asFailure(cmp.Or(stream.Err(), llm.ErrUnfinished))
-		}
-		if message.StopReason == anthropic.StopReasonRefusal {
-			return decode(message, request.Model), hosted.ErrRefused
-		}
-		return hosted.Finish(decode(message, request.Model)), nil
+		return hosted.Finish(reply), nil
 	})
-}
-
-// signedThought is a thinking block, which must go back unchanged beside the calls that followed it.
-type signedThought struct{ Thinking, Signature, Redacted string }
-
-func decode(message anthropic.Message, model string) llm.Reply {
-	usage := message.Usage
-	reply := llm.Reply{
-		Message:       llm.Message{Role: llm.Assistant},
-		Tokens:        llm.Tokens{Input: usage.InputTokens, Cached: usage.CacheReadInputTokens, CacheWrite: usage.CacheCreationInputTokens, Output: usage.OutputTokens},
-		CacheReported: usage.JSON.CacheReadInputTokens.Valid(),
-	}
-	switch message.StopReason {
-	case anthropic.StopReasonMaxTokens, anthropic.StopReasonModelContextWindowExceeded:
-		reply.CutOff = true
-	default:
-	}
-	var thoughts []signedThought
-	for _, block := range message.Content {
-		reply.Text, reply.Thinking = reply.Text+block.Text, reply.Thinking+block.Thinking
-		if block.Type == "tool_use" {
-			reply.Calls = append(reply.Calls, llm.Call{ID: block.ID, Name: block.Name, Args: block.Input})
-		} else if block.Signature+block.Data != "" {
-			thoughts = append(thoughts, signedThought{block.Thinking, block.Signature, block.Data})
-		}
-	}
-	if thoughts != nil {
-		encoded, _ := json.Marshal(thoughts) // strings always encode
-		reply.Receipt = &llm.Receipt{Model: model, Data: encoded}
-	}
-	return reply
 }

@@ -1,4 +1,4 @@
-// Package hosted is what the OpenAI and Anthropic adapters share: keys, errors, and learning
+// Package hosted is what the OpenAI and Anthropic adapters share: HTTP, keys, errors, and learning
 // which optional parameters a server refuses.
 package hosted
 
@@ -14,13 +14,9 @@ import (
 	"slices"
 	"strings"
 	"sync"
-	"time"
 
 	"muster/core/llm"
 )
-
-// maxWindow keeps requests affordable, and below where some models' higher prices begin.
-const maxWindow = 200_000
 
 // Config says where a server is and how to use it.
 type Config struct {
@@ -39,15 +35,17 @@ type Config struct {
 type Server struct {
 	Config
 	Client *http.Client
+	sign   func(header http.Header, key string)
 
-	mu      sync.Mutex
-	key     string
-	refused map[[2]string]bool
+	mu        sync.Mutex
+	key       string
+	refused   map[[2]string]bool
+	described map[string]inquiry
 }
 
-// New returns a server without contacting it.
-func New(config Config) *Server {
-	return &Server{Config: config, refused: map[[2]string]bool{}, Client: &http.Client{
+// New returns a server without contacting it. Sign adds the protocol's headers to a request.
+func New(config Config, sign func(header http.Header, key string)) *Server {
+	return &Server{Config: config, sign: sign, refused: map[[2]string]bool{}, described: map[string]inquiry{}, Client: &http.Client{
 		Transport: &http.Transport{Proxy: http.ProxyFromEnvironment, MaxIdleConnsPerHost: 32, ForceAttemptHTTP2: true},
 		// Go would send a key in a custom header on to another host.
 		CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse },
@@ -69,16 +67,6 @@ func (s *Server) Preload(context.Context, string) error { return nil }
 
 // Close implements llm.Provider.
 func (s *Server) Close() { s.Client.CloseIdleConnections() }
-
-// Complete fills in what the server left unsaid of a model.
-func (s *Server) Complete(reported llm.Model) llm.Model {
-	listed := s.Listed(reported.Name)
-	window := min(cmp.Or(reported.Window, listed.Window, s.Fallback), cmp.Or(listed.Window, maxWindow), maxWindow)
-	return llm.Model{
-		Name: reported.Name, Window: cmp.Or(s.Window, window), MaxOutput: cmp.Or(reported.MaxOutput, listed.MaxOutput),
-		Sees: s.Sees || reported.Sees || listed.Sees, Tools: true, Thinks: true,
-	}
-}
 
 // Failure is an answer with an error status.
 type Failure struct {
@@ -102,19 +90,6 @@ func (f Failure) Error() string {
 
 // ErrRefused is a reply that was withheld.
 var ErrRefused = errors.New("the model or its provider's filter refused to answer. Put the request another way")
-
-// Inquire asks what a server knows of its models. Many serve models that they cannot describe, so
-// only a server that is not there at all is an error.
-func (s *Server) Inquire(ctx context.Context, ask func(context.Context) error) error {
-	const patience = 10 * time.Second
-	bounded, cancel := context.WithTimeout(ctx, patience)
-	defer cancel()
-	err := ask(bounded)
-	if llm.DialFailure(err) != nil || ctx.Err() != nil {
-		return s.Explain(ctx, err, "")
-	}
-	return nil
-}
 
 var (
 	overflowed = regexp.MustCompile(`(?i)context[ _](length|size|window|limit)|prompt is too long|too many tokens`)
@@ -153,30 +128,53 @@ func (s *Server) Explain(ctx context.Context, err error, model string) error {
 	return fmt.Errorf("%s refused the request: %s", address, text)
 }
 
-// Sends reports whether an optional parameter has not been refused for a model.
-func (s *Server) Sends(model, parameter string) bool {
+// In a dialect, which is a list of words, this marks a parameter that the server has refused.
+const without = "no-"
+
+// Has reports whether a word is in the request's dialect.
+func Has(request llm.Request, word string) bool {
+	return slices.Contains(strings.Fields(request.Dialect), word)
+}
+
+// Sends reports whether the request's dialect allows an optional parameter.
+func Sends(request llm.Request, parameter string) bool { return !Has(request, without+parameter) }
+
+// withRefusals adds to the request's dialect what its model has refused so far.
+func (s *Server) withRefusals(request llm.Request, optional []string) llm.Request {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	return !s.refused[[2]string{model, parameter}]
+	for _, parameter := range optional {
+		if s.refused[[2]string{request.Model, parameter}] {
+			request.Dialect = strings.TrimSpace(request.Dialect + " " + without + parameter)
+		}
+	}
+	return request
 }
 
 // Negotiate sends a request, and again without each optional parameter that the server names in
 // refusing it. Servers differ in which they take, and a refusal costs nothing.
-func (s *Server) Negotiate(ctx context.Context, model string, optional []string, send func() (llm.Reply, error)) (llm.Reply, error) {
+func (s *Server) Negotiate(ctx context.Context, request llm.Request, optional []string,
+	encode func(llm.Request) ([]byte, error), send func(body []byte) (llm.Reply, error),
+) (llm.Reply, error) {
 	for {
-		// Taken before sending, since another agent may be refused the same thing meanwhile.
-		sent := slices.DeleteFunc(slices.Clone(optional), func(parameter string) bool { return !s.Sends(model, parameter) })
-		reply, err := send()
-		if err == nil {
+		sent := s.withRefusals(request, optional)
+		body, err := encode(sent)
+		if err != nil {
+			return llm.Reply{Dialect: sent.Dialect}, err
+		}
+		reply, err := send(body)
+		if reply.Dialect = sent.Dialect; err == nil {
 			return reply, nil
 		}
 		failure, _ := errors.AsType[Failure](err)
-		named := slices.IndexFunc(sent, func(parameter string) bool { return strings.Contains(failure.Body, parameter) })
+		named := slices.IndexFunc(optional, func(parameter string) bool {
+			return Sends(sent, parameter) && strings.Contains(failure.Body, parameter)
+		})
 		if named < 0 || failure.Status != http.StatusBadRequest && failure.Status != http.StatusUnprocessableEntity || overflowed.MatchString(failure.Body) {
-			return reply, s.Explain(ctx, err, model)
+			return reply, s.Explain(ctx, err, request.Model)
 		}
 		s.mu.Lock()
-		s.refused[[2]string{model, sent[named]}] = true
+		s.refused[[2]string{request.Model, optional[named]}] = true
 		s.mu.Unlock()
 	}
 }

@@ -17,14 +17,14 @@ const keepAlive = 30 * time.Minute
 
 // Chat streams one reply.
 func (p *Provider) Chat(ctx context.Context, request llm.Request, onDelta func(llm.Delta)) (llm.Reply, error) {
-	wire, err := encode(request)
+	body, err := Body(request)
 	if err != nil {
 		return llm.Reply{}, err
 	}
 	var text, thinking strings.Builder
 	reply := llm.Reply{Message: llm.Message{Role: llm.Assistant}}
 	done := false
-	var onChunk api.ChatResponseFunc = func(chunk api.ChatResponse) error {
+	onChunk := func(chunk api.ChatResponse) {
 		piece := chunk.Message
 		text.WriteString(piece.Content)
 		thinking.WriteString(piece.Thinking)
@@ -40,9 +40,8 @@ func (p *Provider) Chat(ctx context.Context, request llm.Request, onDelta func(l
 			reply.CutOff = chunk.DoneReason == "length"
 			reply.Tokens, reply.CacheReported = countTokens(chunk.Metrics)
 		}
-		return nil
 	}
-	err = p.reach(ctx, func() error { return p.client.Chat(ctx, wire, onChunk) })
+	err = p.reach(ctx, func() error { return p.streamChat(ctx, body, onChunk) })
 	reply.Text, reply.Thinking = text.String(), thinking.String()
 	switch {
 	case done:
@@ -50,7 +49,7 @@ func (p *Provider) Chat(ctx context.Context, request llm.Request, onDelta func(l
 		return reply, nil
 	case ctx.Err() != nil:
 		return reply, ctx.Err()
-	case err == nil: // the client reports neither a stream that just stops nor an empty 502
+	case err == nil:
 		err = llm.ErrUnfinished
 	case p.stepDown(request.Model, request.Window, err):
 		return reply, fmt.Errorf("%w (%w)", llm.ErrWindowShrank, err)
@@ -69,7 +68,11 @@ func (p *Provider) Preload(ctx context.Context, name string) error {
 		return err
 	}
 	wire.Messages = nil
-	return p.client.Chat(ctx, wire, func(api.ChatResponse) error { return nil })
+	body, err := json.Marshal(wire)
+	if err != nil {
+		return err
+	}
+	return p.streamChat(ctx, body, func(api.ChatResponse) {})
 }
 
 func countTokens(metrics api.Metrics) (tokens llm.Tokens, cacheReported bool) {
@@ -80,6 +83,15 @@ func countTokens(metrics api.Metrics) (tokens llm.Tokens, cacheReported bool) {
 	tokens.Cached = int64(*metrics.PromptEvalCachedCount)
 	tokens.Input -= tokens.Cached // Ollama's prompt count includes them
 	return tokens, true
+}
+
+// Body is what is posted for a request. This protocol has no dialects.
+func Body(request llm.Request) ([]byte, error) {
+	wire, err := encode(request)
+	if err != nil {
+		return nil, err
+	}
+	return json.Marshal(wire)
 }
 
 func encode(request llm.Request) (*api.ChatRequest, error) {

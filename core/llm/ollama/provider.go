@@ -12,7 +12,6 @@ import (
 	"slices"
 	"strings"
 	"sync"
-	"sync/atomic"
 	"time"
 
 	"github.com/ollama/ollama/api"
@@ -39,6 +38,7 @@ type Config struct {
 type Provider struct {
 	config    Config
 	client    *api.Client
+	http      *http.Client
 	transport *transport
 	confirmed sync.Map // the names of models whose loaded window has been checked
 
@@ -50,7 +50,8 @@ type Provider struct {
 func New(config Config) *Provider {
 	// No timeouts: a queued request, a loading model and a long prompt all look like silence.
 	t := &transport{config: config, Transport: &http.Transport{Proxy: http.ProxyFromEnvironment, MaxIdleConnsPerHost: 32}}
-	return &Provider{config: config, client: api.NewClient(config.URL, &http.Client{Transport: t}), transport: t, described: map[string]llm.Model{}}
+	client := &http.Client{Transport: t}
+	return &Provider{config: config, client: api.NewClient(config.URL, client), http: client, transport: t, described: map[string]llm.Model{}}
 }
 
 // Close stops the server if this provider started it.
@@ -150,13 +151,17 @@ func (p *Provider) explain(err error, name string) error {
 	_, unauthorized := errors.AsType[api.AuthorizationError](err)
 	_, notStarted := errors.AsType[launchError](err)
 	address, text := p.config.URL.Redacted(), status.ErrorMessage
+	if status.StatusCode != 0 && status.Status == "" { // the client leaves it out, and a proxy's answer may have nothing else
+		status.Status = fmt.Sprint(status.StatusCode, " ", http.StatusText(status.StatusCode))
+		err = status
+	}
 	switch {
 	case notStarted:
 		return err
 	case unreachable(err):
 		return fmt.Errorf("Ollama does not answer at %s (%w). Start it with `ollama serve`, or correct OLLAMA_HOST or the provider's url",
 			address, errors.Unwrap(err))
-	case unauthorized:
+	case unauthorized, status.StatusCode == http.StatusUnauthorized:
 		return fmt.Errorf("Ollama at %s wants credentials. Run `ollama signin`, or set the provider's api_key_env", address)
 	case status.StatusCode == http.StatusNotFound && strings.Contains(text, "model"):
 		return fmt.Errorf("Ollama has no model %q. Get it with `ollama pull %s`, or pick another one", name, name)
@@ -172,25 +177,4 @@ func (p *Provider) explain(err error, name string) error {
 		return fmt.Errorf("Ollama refused the request: %w", err)
 	}
 	return llm.TransientError{Err: fmt.Errorf("Ollama failed: %w", err), After: time.Duration(p.transport.retryAfter.Swap(0))}
-}
-
-// transport does what the Ollama client has no way to: send a key, and hear Retry-After.
-type transport struct {
-	*http.Transport
-	config     Config
-	retryAfter atomic.Int64
-}
-
-func (t *transport) RoundTrip(request *http.Request) (*http.Response, error) {
-	if t.config.Key != nil && request.URL.Host == t.config.URL.Host { // not after a redirect elsewhere
-		if key := t.config.Key(); key != "" {
-			request = request.Clone(request.Context())
-			request.Header.Set("Authorization", "Bearer "+key)
-		}
-	}
-	response, err := t.Transport.RoundTrip(request)
-	if err == nil && response.StatusCode >= http.StatusBadRequest {
-		t.retryAfter.Store(int64(llm.RetryAfter(response.Header)))
-	}
-	return response, err
 }

@@ -24,14 +24,18 @@ var hello = llm.Request{
 	Messages: []llm.Message{{Role: llm.User, Text: "Hello"}},
 }
 
-func chat(t *testing.T, request llm.Request, handler http.HandlerFunc) (llm.Reply, error) {
+func connect(t *testing.T, handler http.HandlerFunc) *ollama.Provider {
 	server := httptest.NewServer(handler)
-	defer server.Close()
+	t.Cleanup(server.Close)
 	address, err := url.Parse(server.URL)
 	check.OK(t, err)
 	provider := ollama.New(ollama.Config{URL: address, Key: func() string { return "key" }})
-	defer provider.Close()
-	return provider.Chat(t.Context(), request, func(llm.Delta) {})
+	t.Cleanup(provider.Close)
+	return provider
+}
+
+func chat(t *testing.T, request llm.Request, handler http.HandlerFunc) (llm.Reply, error) {
+	return connect(t, handler).Chat(t.Context(), request, func(llm.Delta) {})
 }
 
 func TestWhatGoesOverTheWire(t *testing.T) {
@@ -76,6 +80,14 @@ func TestOnlyDoneEndsAReply(t *testing.T) {
 		check.Equal(t, name+" is an error", err != nil, true)
 		check.Equal(t, name+" is worth a retry", errors.As(err, new(llm.TransientError)), c.transient)
 	}
+}
+
+func TestAnEmptyAnswerReportsItsStatus(t *testing.T) {
+	provider := connect(t, func(w http.ResponseWriter, _ *http.Request) { w.WriteHeader(http.StatusBadGateway) })
+	_, err := provider.Chat(t.Context(), hello, func(llm.Delta) {})
+	check.Equal(t, "a chat", fmt.Sprint(err), "Ollama failed: 502 Bad Gateway")
+	_, err = provider.Models(t.Context())
+	check.Equal(t, "a listing", fmt.Sprint(err), "Ollama failed: 502 Bad Gateway")
 }
 
 func TestAgainstARealServer(t *testing.T) {

@@ -5,9 +5,10 @@ import (
 	"context"
 	"regexp"
 	"strconv"
-	"strings"
 
 	"github.com/ollama/ollama/api"
+
+	"muster/core/llm"
 )
 
 const (
@@ -54,7 +55,7 @@ func (p *Provider) loadedWindow(ctx context.Context, name string) int {
 		return 0
 	}
 	for _, model := range running.Models {
-		if strings.TrimSuffix(model.Name, ":latest") == strings.TrimSuffix(name, ":latest") {
+		if llm.BareName(model.Name) == llm.BareName(name) {
 			return model.ContextLength
 		}
 	}

@@ -5,44 +5,33 @@ import (
 	"cmp"
 	"context"
 	"encoding/json"
-	"errors"
-	"io"
+	"net/http"
 	"slices"
 	"strings"
-	"sync"
-
-	"github.com/openai/openai-go/v3"
-	"github.com/openai/openai-go/v3/option"
 
 	"muster/core/llm"
 	"muster/core/llm/hosted"
 )
 
 // Provider is one server.
-type Provider struct {
-	*hosted.Server
-	described sync.Map // model name to llm.Model
-}
+type Provider struct{ *hosted.Server }
 
 // New returns a provider without contacting the server.
-func New(config hosted.Config) *Provider { return &Provider{Server: hosted.New(config)} }
-
-// options go to a service and not a client, which would add OPENAI_API_KEY whatever the server.
-func (p *Provider) options() []option.RequestOption {
-	options := []option.RequestOption{option.WithBaseURL(p.URL.String()), option.WithHTTPClient(p.Client), option.WithMaxRetries(0)}
-	if key := p.APIKey(); key != "" {
-		options = append(options, option.WithHeader("Authorization", "Bearer "+key))
-	}
-	return options
+func New(config hosted.Config) *Provider {
+	return &Provider{hosted.New(config, func(header http.Header, key string) {
+		if key != "" {
+			header.Set("Authorization", "Bearer "+key)
+		}
+	})}
 }
 
-func asFailure(err error) error {
-	refused, ok := errors.AsType[*openai.Error](err)
-	if !ok {
-		return err
+func (p *Provider) list(ctx context.Context) (models []llm.Model, _ error) {
+	var page struct{ Data []listedModel }
+	err := p.Get(ctx, p.URL.JoinPath("models"), &page)
+	for _, m := range page.Data {
+		models = append(models, llm.Model{Name: m.ID, Window: cmp.Or(m.VLLM, m.OpenRouter, m.Meta.LlamaCpp), Sees: slices.Contains(m.Architecture.Inputs, "image")})
 	}
-	body, _ := io.ReadAll(refused.Response.Body) // the SDK has buffered it
-	return hosted.Failure{Status: refused.StatusCode, Header: refused.Response.Header, Body: string(body)}
+	return models, err
 }
 
 // Models implements llm.Provider.
@@ -51,61 +40,30 @@ func (p *Provider) Models(ctx context.Context) ([]llm.Model, error) {
 	if err != nil {
 		return nil, p.Explain(ctx, err, "")
 	}
-	return models, nil
-}
-
-func (p *Provider) list(ctx context.Context) (models []llm.Model, err error) {
-	service := openai.NewModelService(p.options()...)
-	page, err := service.List(ctx)
-	if err != nil {
-		return nil, asFailure(err)
-	}
-	for _, model := range page.Data {
-		var extra struct {
-			VLLM         int `json:"max_model_len"`
-			OpenRouter   int `json:"context_length"`
-			Architecture struct {
-				Inputs []string `json:"input_modalities"`
-			}
-			Meta struct {
-				LlamaCpp int `json:"n_ctx"`
-			}
-		}
-		_ = json.Unmarshal([]byte(model.RawJSON()), &extra) // the protocol itself has none of these
-		models = append(models, p.Complete(llm.Model{
-			Name: model.ID, Window: cmp.Or(extra.VLLM, extra.OpenRouter, extra.Meta.LlamaCpp), Sees: slices.Contains(extra.Architecture.Inputs, "image"),
-		}))
+	for i, model := range models {
+		models[i] = p.Complete(model)
 	}
 	return models, nil
 }
 
 // Describe implements llm.Provider. A model that is not listed may be served all the same.
 func (p *Provider) Describe(ctx context.Context, name string) (llm.Model, error) {
-	if known, ok := p.described.Load(name); ok {
-		return known.(llm.Model), nil
-	}
-	var models []llm.Model
-	if err := p.Inquire(ctx, func(ctx context.Context) (err error) { models, err = p.list(ctx); return err }); err != nil {
-		return llm.Model{}, err
-	}
-	model := p.Complete(llm.Model{Name: name})
-	if index := slices.IndexFunc(models, func(m llm.Model) bool { return m.Name == name }); index >= 0 {
-		model = models[index]
-	}
-	p.described.Store(name, model)
-	return model, nil
+	described, err := p.Inquire(ctx, name, func(ctx context.Context) (found hosted.Description, _ error) {
+		models, err := p.list(ctx)
+		if index := slices.IndexFunc(models, func(m llm.Model) bool { return m.Name == name }); index >= 0 {
+			found.Model = models[index]
+		}
+		return found, err
+	})
+	return described.Model, err
 }
 
 // Chat implements llm.Provider.
 func (p *Provider) Chat(ctx context.Context, request llm.Request, onDelta func(llm.Delta)) (llm.Reply, error) {
-	return p.Negotiate(ctx, request.Model, optional(request), func() (llm.Reply, error) {
-		service := openai.NewChatCompletionService(p.options()...)
-		stream := service.NewStreaming(ctx, p.encode(request))
-		defer stream.Close() //nolint:errcheck // it has been read, or has failed
+	request.Dialect = ""
+	return p.Negotiate(ctx, request, optional(request), Body, func(body []byte) (llm.Reply, error) {
 		r := reader{onDelta: onDelta, receipt: receipt{Signatures: map[int]json.RawMessage{}}}
-		for stream.Next() {
-			r.take(stream.Current())
-		}
+		err := hosted.Stream(ctx, p.Server, p.URL.JoinPath("chat/completions"), body, r.take)
 		reply := r.reply
 		reply.Role, reply.Text, reply.Thinking = llm.Assistant, r.text.String(), r.thinking.String()
 		if kept, _ := json.Marshal(r.receipt); len(kept) > len("{}") { // it came as JSON
@@ -115,15 +73,12 @@ func (p *Provider) Chat(ctx context.Context, request llm.Request, onDelta func(l
 		switch reply.CutOff = r.finish == "length"; {
 		case r.finish == "content_filter":
 			return reply, hosted.ErrRefused
-		case r.finish == "error", r.finish == "" && (stream.Err() != nil || !r.usageWasLast):
-			return reply, asFailure(cmp.Or(stream.Err(), llm.ErrUnfinished))
+		case r.finish == "error", r.finish == "" && (err != nil || !r.usageWasLast):
+			return reply, cmp.Or(err, llm.ErrUnfinished)
 		}
 		return hosted.Finish(reply), nil
 	})
 }
-
-// thinkingFields are where servers put a model's thinking. The protocol has no place for it.
-var thinkingFields = []string{"reasoning_content", "reasoning"}
 
 type reader struct {
 	receipt        receipt
@@ -136,27 +91,21 @@ type reader struct {
 	usageWasLast bool
 }
 
-func (r *reader) take(chunk openai.ChatCompletionChunk) {
-	r.usageWasLast = len(chunk.Choices) == 0 && chunk.Usage.PromptTokens > 0
-	if usage, details := chunk.Usage, chunk.Usage.PromptTokensDetails; usage.PromptTokens > 0 {
-		r.reply.CacheReported = details.JSON.CachedTokens.Valid()
+func (r *reader) take(c chunk) error {
+	r.usageWasLast = len(c.Choices) == 0 && c.Usage.Prompt > 0
+	if usage := c.Usage; usage.Prompt > 0 {
+		cached := *cmp.Or(usage.Details.Cached, new(int64))
+		r.reply.CacheReported = usage.Details.Cached != nil
 		r.reply.Tokens = llm.Tokens{
-			Input:  max(usage.PromptTokens-details.CachedTokens-details.CacheWriteTokens, 0),
-			Cached: details.CachedTokens, CacheWrite: details.CacheWriteTokens,
+			Input: max(usage.Prompt-cached-usage.Details.CacheWrite, 0), Cached: cached, CacheWrite: usage.Details.CacheWrite,
 			// Some servers count thinking in the total only.
-			Output: max(usage.CompletionTokens, usage.TotalTokens-usage.PromptTokens),
+			Output: max(usage.Completion, usage.Total-usage.Prompt),
 		}
 	}
-	for _, choice := range chunk.Choices {
-		delta := llm.Delta{Text: choice.Delta.Content + choice.Delta.Refusal, Calling: len(choice.Delta.ToolCalls) > 0}
-		for _, field := range thinkingFields {
-			if json.Unmarshal([]byte(choice.Delta.JSON.ExtraFields[field].Raw()), &delta.Thinking) == nil && delta.Thinking != "" {
-				r.receipt.Field = field
-				break
-			}
-		}
-		r.receipt.addDetails(choice.Delta.JSON.ExtraFields["reasoning_details"].Raw())
-		for _, fragment := range choice.Delta.ToolCalls {
+	for _, choice := range c.Choices {
+		piece := choice.Delta
+		delta := llm.Delta{Text: piece.Content + piece.Refusal, Thinking: r.receipt.keep(piece.thoughts), Calling: len(piece.Calls) > 0}
+		for _, fragment := range piece.Calls {
 			r.takeFragment(fragment)
 		}
 		r.text.WriteString(delta.Text)
@@ -164,11 +113,12 @@ func (r *reader) take(chunk openai.ChatCompletionChunk) {
 		if delta != (llm.Delta{}) {
 			r.onDelta(delta)
 		}
-		r.finish = cmp.Or(choice.FinishReason, r.finish)
+		r.finish = cmp.Or(choice.Finish, r.finish)
 	}
+	return nil
 }
 
-func (r *reader) takeFragment(fragment openai.ChatCompletionChunkChoiceDeltaToolCall) {
+func (r *reader) takeFragment(fragment fragment) {
 	place := len(r.indexes) - 1
 	for place >= 0 && r.indexes[place] != fragment.Index {
 		place--
@@ -178,8 +128,8 @@ func (r *reader) takeFragment(fragment openai.ChatCompletionChunkChoiceDeltaTool
 		place = len(r.indexes)
 		r.indexes, r.reply.Calls = append(r.indexes, fragment.Index), append(r.reply.Calls, llm.Call{ID: fragment.ID})
 	}
-	if signature := fragment.JSON.ExtraFields["extra_content"].Raw(); strings.HasPrefix(signature, "{") {
-		r.receipt.Signatures[place] = json.RawMessage(signature)
+	if strings.HasPrefix(string(fragment.Signature), "{") {
+		r.receipt.Signatures[place] = fragment.Signature
 	}
 	call := &r.reply.Calls[place]
 	call.Name, call.Args = cmp.Or(call.Name, fragment.Function.Name), append(call.Args, fragment.Function.Arguments...)

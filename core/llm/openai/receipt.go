@@ -1,6 +1,7 @@
 package openai
 
 import (
+	"cmp"
 	"encoding/json"
 	"fmt"
 )
@@ -15,10 +16,31 @@ type receipt struct {
 	Signatures map[int]json.RawMessage `json:"signatures,omitempty"`
 }
 
+// keep notes where a chunk had its thinking, and returns that.
+func (r *receipt) keep(t thoughts) string {
+	r.addDetails(t.Details)
+	if t.ReasoningContent != "" {
+		r.Field = "reasoning_content"
+	} else if t.Reasoning != "" {
+		r.Field = "reasoning"
+	}
+	return cmp.Or(t.ReasoningContent, t.Reasoning)
+}
+
+// thoughts puts a reply's thinking back where it came.
+func (r *receipt) thoughts(thinking string) thoughts {
+	t := thoughts{Details: r.Details}
+	switch r.Field {
+	case "reasoning_content":
+		t.ReasoningContent = thinking
+	case "reasoning":
+		t.Reasoning = thinking
+	}
+	return t
+}
+
 // addDetails joins the pieces in which one thought is streamed.
-func (r *receipt) addDetails(raw string) {
-	var pieces []map[string]any
-	_ = json.Unmarshal([]byte(raw), &pieces) // most chunks have none
+func (r *receipt) addDetails(pieces []map[string]any) {
 	for _, piece := range pieces {
 		last := len(r.Details) - 1
 		kind, _ := piece["type"].(string)

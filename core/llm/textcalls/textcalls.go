@@ -25,6 +25,19 @@ const (
 func Chat(ctx context.Context, provider llm.Provider, request llm.Request, onDelta func(llm.Delta)) (llm.Reply, error) {
 	r := reader{request: request, openers: openersFor(request.Tools)}
 	stream := filter{openers: r.openers, emit: onDelta}
+	reply, err := provider.Chat(ctx, Adapt(request), stream.take)
+	reply.Message = splitThinking(reply.Message)
+	if err == nil && len(reply.Calls) == 0 {
+		r.recover(&reply)
+	}
+	for i, call := range reply.Calls { // the next provider may need an id where this one gave none
+		reply.Calls[i].ID = cmp.Or(call.ID, "call_"+strings.ToLower(rand.Text()[:8]))
+	}
+	return reply, err
+}
+
+// Adapt rewrites a request for what its model cannot take.
+func Adapt(request llm.Request) llm.Request {
 	if request.ToolsAsText {
 		request = Spell(request)
 	}
@@ -34,15 +47,7 @@ func Chat(ctx context.Context, provider llm.Provider, request llm.Request, onDel
 			request.Messages[i].Images = nil
 		}
 	}
-	reply, err := provider.Chat(ctx, request, stream.take)
-	reply.Message = splitThinking(reply.Message)
-	if err == nil && len(reply.Calls) == 0 {
-		r.recover(&reply)
-	}
-	for i, call := range reply.Calls { // the next provider may need an id where this one gave none
-		reply.Calls[i].ID = cmp.Or(call.ID, "call_"+strings.ToLower(rand.Text()[:8]))
-	}
-	return reply, err
+	return request
 }
 
 func splitThinking(message llm.Message) llm.Message {
@@ -134,7 +139,7 @@ func Spell(request llm.Request) llm.Request {
 	if len(request.Tools) > 0 {
 		request.System += "\n\nTools:"
 		for _, tool := range request.Tools {
-			request.System += fmt.Sprintf("\n- %s: %s Arguments: %s", tool.Name, tool.Description, tool.Schema)
+			request.System += fmt.Sprintf("\n- %s: %s Arguments: %s", tool.Name, tool.Description, llm.PlainJSON(tool.Schema))
 		}
 		request.System += "\nTo call a tool, end your reply with:\n" + `<tool_call>{"name":"TOOL","arguments":{...}}</tool_call>`
 	}
@@ -142,7 +147,7 @@ func Spell(request llm.Request) llm.Request {
 	for i, message := range request.Messages {
 		spelled[i] = llm.Message{Role: message.Role, Text: message.Text, Thinking: message.Thinking, Extras: llm.Extras{Images: message.Images}}
 		for _, call := range message.Calls {
-			spelled[i].Text += fmt.Sprintf("\n"+`<tool_call>{"name":%q,"arguments":%s}</tool_call>`, call.Name, call.Args)
+			spelled[i].Text += fmt.Sprintf("\n"+`<tool_call>{"name":%q,"arguments":%s}</tool_call>`, call.Name, llm.PlainJSON(call.Args))
 		}
 		if message.Role == llm.ToolResult {
 			spelled[i].Role, spelled[i].Text = llm.User, "<tool_response>\n"+message.Text+"\n</tool_response>"
