@@ -1,7 +1,6 @@
 package core
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -11,7 +10,6 @@ import (
 	"sync"
 	"time"
 
-	"github.com/pbnjay/memory"
 	"golang.org/x/time/rate"
 
 	"muster/core/config"
@@ -135,6 +133,17 @@ func WireBody(protocol string, request llm.Request) ([]byte, error) {
 	return nil, fmt.Errorf("%q is not a protocol that Muster speaks", protocol)
 }
 
+// forget tells every Ollama provider that a model has changed, as several may stand for one server.
+func (s *servers) forget(model string) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	for _, known := range s.known {
+		if provider, ok := known.Provider.(*ollama.Provider); ok {
+			provider.Forget(model)
+		}
+	}
+}
+
 func (s *servers) close() {
 	s.mu.Lock()
 	defer s.mu.Unlock()
@@ -194,23 +203,4 @@ func (e *Engine) Preload(ctx context.Context, settings config.Settings, name str
 	if server := e.servers.get(settings.Providers[provider]); server.queue.Idle() {
 		_ = server.Preload(ctx, model) // the turn itself will report what is wrong
 	}
-}
-
-// ChooseModel picks for a user who has not: the largest local model that leaves memory to spare,
-// of those that call tools if there are any. It never picks one that sends code off the machine.
-func ChooseModel(models []llm.Model) (string, error) {
-	usable := slices.DeleteFunc(slices.Clone(models), func(model llm.Model) bool { return model.Remote })
-	if len(usable) == 0 {
-		return "", errors.New("no model is installed on this machine. Get one with `ollama pull " + SuggestedModel + "`, or pick another by name")
-	}
-	if slices.ContainsFunc(usable, func(model llm.Model) bool { return model.Tools }) {
-		usable = slices.DeleteFunc(usable, func(model llm.Model) bool { return !model.Tools })
-	}
-	slices.SortStableFunc(usable, func(a, b llm.Model) int { return cmp.Compare(b.Bytes, a.Bytes) })
-	for _, model := range usable {
-		if uint64(model.Bytes) <= memory.TotalMemory()/2 {
-			return model.Name, nil
-		}
-	}
-	return usable[len(usable)-1].Name, nil
 }

@@ -37,11 +37,15 @@ type Launcher struct {
 // launchError already holds the cause and the next step.
 type launchError struct{ error }
 
-// find returns the installed Ollama program. It looks beyond the PATH, which is short for
-// an app started from the desktop.
-func find() (string, error) {
+func (e launchError) Unwrap() error { return e.error }
+
+// ErrNotInstalled is why there is no server to start.
+var ErrNotInstalled = errors.New("Ollama is neither running nor installed. Get it from https://ollama.com/download and try again")
+
+// places go beyond the PATH, which is short for an app started from the desktop.
+var places = func() []string {
 	home, _ := os.UserHomeDir() // without one, the other places still apply
-	for _, candidate := range []string{
+	return []string{
 		"ollama",
 		filepath.Join(home, ".local/share/muster/tools/ollama/bin/ollama"), // where make puts it
 		"/usr/local/bin/ollama",
@@ -49,12 +53,16 @@ func find() (string, error) {
 		"/home/linuxbrew/.linuxbrew/bin/ollama",
 		"/Applications/Ollama.app/Contents/Resources/ollama",
 		filepath.Join(home, "AppData/Local/Programs/Ollama/ollama"),
-	} {
+	}
+}
+
+func find() (string, error) {
+	for _, candidate := range places() {
 		if path, err := exec.LookPath(candidate); err == nil {
 			return path, nil
 		}
 	}
-	return "", errors.New("Ollama is neither running nor installed. Get it from https://ollama.com/download and try again")
+	return "", ErrNotInstalled
 }
 
 // Start serves at the address and returns once ping succeeds.

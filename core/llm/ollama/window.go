@@ -12,6 +12,8 @@ import (
 )
 
 const (
+	// UsableShare is how much of the memory models may take.
+	UsableShare = 0.7
 	// maxWindow is where choosing stops: graphics memory cannot be seen from here, and a window
 	// that spills out of it is many times slower.
 	maxWindow = 32768
@@ -27,12 +29,12 @@ var bitsInName = regexp.MustCompile(`\d+`)
 func chooseWindow(shown *api.ShowResponse, slots int, memoryBytes uint64) int {
 	heads := number(shown, "attention.head_count")
 	headSize := cmp.Or(number(shown, "attention.key_length"), number(shown, "embedding_length")/max(heads, 1))
-	const keysAndValues, bytesPerNumber, usableShare = 2, 2, 0.7
+	const keysAndValues, bytesPerNumber = 2, 2
 	perToken := keysAndValues * bytesPerNumber * number(shown, "block_count") * cmp.Or(number(shown, "attention.head_count_kv"), heads) * headSize
 
 	bits, _ := strconv.ParseFloat(cmp.Or(bitsInName.FindString(shown.Details.QuantizationLevel), "4"), 64) // digits always parse
 	parameters, _ := shown.ModelInfo["general.parameter_count"].(float64)
-	room := usableShare*float64(memoryBytes) - parameters*(bits+1)/8 // one bit more for the scales
+	room := UsableShare*float64(memoryBytes) - parameters*(bits+1)/8 // one bit more for the scales
 
 	window := maxWindow
 	for window > usefulWindow && float64(window*max(slots, 1))*perToken > room {

@@ -46,7 +46,8 @@ const (
 	uint32Value, int32Value, floatValue, textValue, list uint32 = 4, 5, 6, 8, 9
 )
 
-func (s Script) gguf() []byte {
+// GGUF returns the model's file.
+func (s Script) GGUF() []byte {
 	const endOfText, firstByte = 2, 3
 	tokens, types := []string{"<unk>", "<s>", "</s>"}, []int32{unknownToken, controlToken, controlToken}
 	for b := range 256 {

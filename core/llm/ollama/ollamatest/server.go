@@ -90,7 +90,7 @@ func EvaluatedTokens(log []byte) (total int64) {
 // Create adds a model.
 func (s Server) Create(t testing.TB, name string, script Script) {
 	t.Helper()
-	weights := script.gguf()
+	weights := script.GGUF()
 	digest := fmt.Sprintf("sha256:%x", sha256.Sum256(weights))
 	request := &api.CreateRequest{Model: name, Files: map[string]string{"model.gguf": digest}, Template: template}
 	if script.NoTools {
