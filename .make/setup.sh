@@ -6,7 +6,7 @@ tools="$HOME/.local/share/muster/tools"
 lint_version=2.12.2
 mcp_server=@modelcontextprotocol/server-everything@2026.8.31
 
-has() { command -v "$1" >/dev/null 2>&1; }
+has() { local program; for program; do command -v "$program" >/dev/null 2>&1 || return 1; done; }
 say() { echo "setup: $*" >&2; }
 fail() { say "$*"; exit 1; }
 as_root() { if [ "$(id -u)" = 0 ]; then "$@"; else sudo "$@"; fi; }
@@ -56,16 +56,14 @@ need_build() {
 
 need_test() {
 	[ "$(uname)" = Linux ] || return 0 # the window and sandbox tests are built on Linux only
-	local program
-	for program in Xvfb xdotool xclip tesseract bwrap ps; do
-		if ! has "$program"; then
-			install_packages \
-				"xvfb xdotool xclip libgl1-mesa-dri tesseract-ocr tesseract-ocr-eng bubblewrap procps" \
-				"xorg-x11-server-Xvfb xdotool xclip mesa-dri-drivers tesseract bubblewrap procps-ng" \
-				"xorg-server-xvfb xdotool xclip mesa tesseract tesseract-data-eng bubblewrap procps-ng"
-			return
-		fi
-	done
+	if ! has Xvfb xdotool xclip xprop tesseract bwrap ps zenity dbus-daemon gio desktop-file-validate ||
+		[ ! -e /usr/share/xdg-desktop-portal/portals/gtk.portal ]; then
+		local common="xdotool xclip bubblewrap zenity xdg-desktop-portal xdg-desktop-portal-gtk desktop-file-utils"
+		install_packages \
+			"$common xvfb x11-utils libgl1-mesa-dri tesseract-ocr tesseract-ocr-eng procps dbus libglib2.0-bin" \
+			"$common xorg-x11-server-Xvfb xprop mesa-dri-drivers tesseract procps-ng dbus-daemon dbus-tools glib2" \
+			"$common xorg-server-xvfb xorg-xprop mesa tesseract tesseract-data-eng procps-ng dbus glib2"
+	fi
 }
 
 # What the evaluation's projects are written in. Tests run their judges.
