@@ -1,7 +1,28 @@
 package ui
 
-// #cgo LDFLAGS: -lX11
-// #include <X11/Xlib.h>
+/*
+#cgo CFLAGS: -D_GNU_SOURCE
+#cgo LDFLAGS: -lX11 -ldl
+#include <dlfcn.h>
+#include <X11/Xlib.h>
+
+// GLFW reports a key even when the input method has used it, so Enter would send a message in the
+// middle of a word. The linker gives GLFW this function in place of Xlib's. It turns such a press
+// into an event of no known type; a key that the input method does not want comes back as a new event.
+Bool XFilterEvent(XEvent *event, Window window) {
+	static __typeof__(XFilterEvent) *xlibs;
+	if (xlibs == NULL) {
+		xlibs = dlsym(RTLD_NEXT, "XFilterEvent");
+	}
+	if (!xlibs(event, window)) {
+		return False;
+	}
+	if (event->type == KeyPress) {
+		event->type = 0;
+	}
+	return True;
+}
+*/
 import "C"
 
 import (
