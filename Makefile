@@ -1,9 +1,10 @@
 # One set of tags for every build, so that Go's cache serves them all.
-TAGS := sqlite_fts5,migrated_fynedo,no_animations
+export TAGS := sqlite_fts5,migrated_fynedo,no_animations
 TOOLS := $(HOME)/.local/share/muster/tools
 export PATH := $(PATH):$(TOOLS)/ollama/bin:$(TOOLS)/lint/bin:$(TOOLS)/mcp/node_modules/.bin
 
-.PHONY: run build test lint small-model eval
+.PHONY: run build test bench lint small-model eval icons install uninstall
+.PHONY: package package-linux package-deb package-windows package-macos
 
 run: build
 	@.make/setup.sh ollama
@@ -17,11 +18,15 @@ test:
 	@.make/setup.sh build test languages ollama mcp
 	go test -race -tags $(TAGS) -timeout 30m ./...
 
+bench:
+	@.make/setup.sh build test
+	go test -tags $(TAGS) -run '^$$' -bench . -benchtime 1x -timeout 60m ./...
+
 lint:
 	@.make/setup.sh build lint
 	go vet -tags $(TAGS) ./...
-	GOOS=windows go vet ./core/...
-	GOOS=darwin go vet ./core/...
+	GOOS=windows go vet ./core/... ./ui/desktop
+	GOOS=darwin go vet ./core/... ./ui/desktop
 	golangci-lint run --build-tags $(TAGS) ./...
 
 small-model:
@@ -31,3 +36,25 @@ small-model:
 eval: build
 	@.make/setup.sh ollama languages
 	go run -tags $(TAGS) ./core/eval -model "$(MODEL)" $(ARGS)
+
+ifeq ($(shell uname),Darwin)
+package: package-macos package-windows
+else
+# Only a system that runs on dpkg knows which packages hold the libraries.
+package: package-linux $(if $(wildcard /etc/debian_version),package-deb) package-windows
+endif
+
+package-linux package-deb package-windows package-macos: package-%:
+	@.make/setup.sh build $*
+	@.make/package.sh $*
+
+install:
+	@.make/setup.sh build
+	@.make/package.sh install
+
+uninstall:
+	@.make/package.sh uninstall
+
+icons:
+	@.make/setup.sh icons
+	@.make/icons.sh

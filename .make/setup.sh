@@ -1,5 +1,5 @@
 #!/usr/bin/env bash
-# Installs what is missing for each named need: build, test, languages, download, ollama, mcp, lint.
+# Installs what is missing for each named need: every need_ function below is one.
 set -euo pipefail
 
 tools="$HOME/.local/share/muster/tools"
@@ -110,6 +110,35 @@ need_lint() {
 		say "building golangci-lint $lint_version into $tools/lint"
 		GOBIN="$tools/lint/bin" go install "github.com/golangci/golangci-lint/v2/cmd/golangci-lint@v$lint_version"
 	fi
+}
+
+need_linux() {
+	[ "$(uname)" = Linux ] || fail "the Linux archive can be made on Linux only"
+}
+
+need_deb() {
+	[ -e /etc/debian_version ] || fail "the .deb can be made only on Debian, Ubuntu and their kin"
+	has dpkg-shlibdeps || install_packages dpkg-dev "" ""
+}
+
+need_windows() {
+	if has x86_64-w64-mingw32-gcc x86_64-w64-mingw32-windres zip; then
+		return
+	elif has brew; then
+		say "installing mingw-w64 with Homebrew"
+		brew install mingw-w64
+	else
+		install_packages "gcc-mingw-w64-x86-64-win32 zip" "mingw64-gcc zip" "mingw-w64-gcc zip"
+	fi
+}
+
+need_macos() {
+	[ "$(uname)" = Darwin ] || fail "Muster.app can be made on macOS only"
+}
+
+need_icons() {
+	has rsvg-convert icotool png2icns ||
+		install_packages "librsvg2-bin icoutils icnsutils" "librsvg2-tools icoutils libicns-utils" "librsvg icoutils libicns"
 }
 
 for need in "$@"; do

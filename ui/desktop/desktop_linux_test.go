@@ -147,9 +147,9 @@ func TestClipboardImage(t *testing.T) {
 		return ClipboardImage(t.Context())
 	}
 	image, err := ClipboardImage(t.Context())
-	check.Equal(t, "from an empty clipboard", fmt.Sprint(image, err), "[] <nil>")
+	check.Equal(t, "from an empty clipboard", fmt.Sprint(image == nil, err), "true <nil>")
 	image, err = paste("UTF8_STRING", []byte("image/png"))
-	check.Equal(t, "from text", fmt.Sprint(image, err), "[] <nil>")
+	check.Equal(t, "from text", fmt.Sprint(image == nil, err), "true <nil>")
 	image, err = paste("image/png", assets.Icon)
 	check.OK(t, err)
 	check.Equal(t, "the same image", bytes.Equal(image, assets.Icon), true)
