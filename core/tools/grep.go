@@ -12,11 +12,11 @@ import (
 	"slices"
 	"strings"
 	"sync"
-	"syscall"
 	"unicode/utf8"
 
 	"muster/core/permit"
 	"muster/core/tools/files"
+	"muster/core/tools/walk"
 )
 
 const (
@@ -143,54 +143,71 @@ func (w *Workspace) grep(ctx context.Context, root, pattern, glob string) (strin
 var searchBuffers = sync.Pool{New: func() any { return new(bytes.Buffer) }}
 
 func (w *Workspace) searchFile(path string, matcher matcher) (fileMatches, error) {
-	buffer := searchBuffers.Get().(*bytes.Buffer)
-	defer searchBuffers.Put(buffer)
-	content, err := readText(path, buffer)
-	if err != nil {
-		return fileMatches{}, err
-	}
 	var found fileMatches
-	matcher.eachLine(content, func(number int, line []byte, at int) {
-		if found.count++; found.count <= keptMatches {
-			found.lines = append(found.lines, fmt.Sprintf("%d:%s", number, excerpt(string(line), at)))
-		}
+	err := eachPiece(path, func(piece []byte, linesBefore int) {
+		earlier := found.count
+		matcher.eachLine(piece, func(number int, line []byte, at int) {
+			if found.count++; found.count <= keptMatches {
+				found.lines = append(found.lines, fmt.Sprintf("%d:%s", linesBefore+number, excerpt(string(line), at)))
+			}
+		})
+		found.legacy = found.legacy || (found.count > earlier || !matcher.ascii) && !utf8.Valid(piece)
 	})
 	if found.count > 0 {
 		found.name = files.Display(w.Project, path)
 	}
-	found.legacy = (found.count > 0 || !matcher.ascii) && !utf8.Valid(content)
-	return found, nil
+	return found, err
 }
 
 var errTooLarge = errors.New("too large to search")
 
-// readText returns a file's text by way of the buffer, and nothing for a binary file.
-func readText(path string, buffer *bytes.Buffer) ([]byte, error) {
-	const enoughToTell = 64 << 10
-	file, err := os.OpenFile(path, os.O_RDONLY|syscall.O_NONBLOCK, 0)
+// eachPiece gives a file's text in pieces of whole lines, so that a large one takes no more memory
+// than a small one. A binary file has none.
+func eachPiece(path string, take func(piece []byte, linesBefore int)) error {
+	const step = 64 << 10
+	file, err := walk.Open(path)
 	if err != nil {
-		return nil, err
+		return err
 	}
-	defer file.Close()
+	defer file.Close() //nolint:errcheck // it was only read
+	buffer := searchBuffers.Get().(*bytes.Buffer)
+	defer searchBuffers.Put(buffer)
 	buffer.Reset()
-	buffer.Grow(2 * enoughToTell)
-	size, err := buffer.ReadFrom(io.LimitReader(file, enoughToTell))
-	if err != nil || files.IsBinary(decode(buffer.Bytes())) {
-		return nil, err
-	}
-	if size == enoughToTell { // most files are smaller, and spare these calls
-		if info, err := file.Stat(); err != nil || info.Size() > files.MaxBytes {
-			return nil, errTooLarge
+	buffer.Grow(4 * step)
+	lines, plain := 0, true
+	for read := 0; read <= files.MaxBytes; read += step {
+		size, err := buffer.ReadFrom(io.LimitReader(file, step))
+		content := buffer.Bytes()
+		if err != nil || read == 0 && files.IsBinary(decode(content)) {
+			return err
 		}
-		if _, err := buffer.ReadFrom(io.LimitReader(file, files.MaxBytes)); err != nil {
-			return nil, err
+		if size < step {
+			if lines == 0 {
+				content = wholeText(content)
+			}
+			take(content, lines)
+			return nil
+		}
+		if read == 0 { // most files have ended by now, and spare these calls
+			if info, err := os.Stat(path); err != nil || info.Size() > files.MaxBytes {
+				break
+			}
+			plain = bytes.Equal(decode(content), content) // one with a byte order mark is decoded whole
+		}
+		if last := bytes.LastIndexByte(content[len(content)-step:], '\n'); last >= 0 && plain {
+			piece := buffer.Next(len(content) - step + last + 1)
+			take(piece, lines)
+			lines += bytes.Count(piece, []byte("\n"))
 		}
 	}
-	content := decode(buffer.Bytes())
-	if bytes.IndexByte(content, '\n') < 0 {
-		content = bytes.ReplaceAll(content, []byte("\r"), []byte("\n"))
+	return errTooLarge
+}
+
+func wholeText(content []byte) []byte {
+	if content = decode(content); bytes.IndexByte(content, '\n') < 0 {
+		return bytes.ReplaceAll(content, []byte("\r"), []byte("\n"))
 	}
-	return content, nil
+	return content
 }
 
 // excerpt shortens a long line to the part around its match.

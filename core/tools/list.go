@@ -101,9 +101,9 @@ func (w *Workspace) list(ctx context.Context, root, glob string) (string, error)
 	// A big tree is shown to the depth that fits, which says more than its first few folders in full.
 	budget := min(w.Budget, overviewTokens)
 	shallowest := strings.Count(filepath.ToSlash(files.Display(w.Project, filepath.Join(root, "x"))), "/") + 1
-	entries := names
+	entries, buffer := names, make([]string, len(names))
 	for depth := shallowest + 4; depth >= shallowest && !fits(entries, budget); depth-- {
-		entries = foldBelow(names, depth)
+		entries = foldBelow(names, depth, buffer[:0])
 	}
 	result := page{room: budget}
 	for _, entry := range entries {
@@ -132,17 +132,16 @@ func fits(lines []string, budget int64) bool {
 	return true
 }
 
-// foldBelow replaces the sorted names that have more than depth parts by their folder and a count.
-func foldBelow(names []string, depth int) []string {
-	var entries []string
+// foldBelow replaces the sorted names that have more than depth parts by their folder and a count,
+// and appends the outcome to entries.
+func foldBelow(names []string, depth int, entries []string) []string {
 	for i := 0; i < len(names); {
-		parts := strings.SplitAfterN(names[i], "/", depth+1)
-		if len(parts) <= depth {
+		if strings.Count(names[i], "/") < depth {
 			entries = append(entries, names[i])
 			i++
 			continue
 		}
-		dir, first := strings.Join(parts[:depth], ""), i
+		dir, first := strings.Join(strings.SplitAfterN(names[i], "/", depth+1)[:depth], ""), i
 		for i < len(names) && strings.HasPrefix(names[i], dir) {
 			i++
 		}

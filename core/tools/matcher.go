@@ -2,6 +2,7 @@ package tools
 
 import (
 	"bytes"
+	"encoding/binary"
 	"regexp"
 	"regexp/syntax"
 	"slices"
@@ -12,9 +13,9 @@ import (
 // matcher finds the lines that match a pattern. Go's regexp is slow, so it only gets the
 // lines that hold one of the literals which every match must contain.
 type matcher struct {
-	pattern  *regexp.Regexp
-	literals [][]byte
-	// folded is set when the literals are lower case and stand for any case.
+	pattern *regexp.Regexp
+	needles []needle
+	// folded is set when the needles stand for any case, and are looked for in a folded copy.
 	folded bool
 	ascii  bool
 }
@@ -34,9 +35,9 @@ func compileMatcher(pattern string) (m matcher, asText bool) {
 	for _, l := range literals {
 		text := []byte(l.text)
 		if m.folded {
-			text = lowerASCII(text)
+			foldCase(text)
 		}
-		m.literals = append(m.literals, text)
+		m.needles = append(m.needles, newNeedle(text))
 	}
 	return m, false
 }
@@ -77,7 +78,7 @@ func requiredLiterals(node *syntax.Regexp) []literal {
 }
 
 func usableLiteral(text string, folded bool) []literal {
-	// U+FFFD also matches stray bytes, and only ASCII is lowered before the comparison.
+	// U+FFFD also matches stray bytes, and only ASCII is folded before the comparison.
 	if strings.ContainsFunc(text, func(r rune) bool { return r == utf8.RuneError || folded && r >= utf8.RuneSelf }) {
 		return nil
 	}
@@ -93,31 +94,71 @@ func selectivity(literals []literal) int {
 	return max(4*len(shortest.text)-len(literals), 1)
 }
 
-func lowerASCII(content []byte) []byte {
-	lowered := make([]byte, len(content))
-	for i, b := range content {
-		if b-'A' < 26 {
-			b += 'a' - 'A'
-		}
-		lowered[i] = b
+// foldCase sets the bit in which ASCII's cases differ, eight bytes at a time. It makes some other
+// bytes alike too, which the regular expression tells apart.
+func foldCase(text []byte) {
+	for ; len(text) >= 8; text = text[8:] {
+		binary.LittleEndian.PutUint64(text, binary.LittleEndian.Uint64(text)|0x2020202020202020)
 	}
-	return lowered
+	for i := range text {
+		text[i] |= 0x20
+	}
+}
+
+// needle is a literal with the place of its rarest byte. bytes.Index is several times faster when
+// what it looks for begins with a rare one.
+type needle struct {
+	text []byte
+	rare int
+}
+
+// commonBytes are those of source code, the most frequent last.
+const commonBytes = "zqjkwNRICSETA21{}y:x/v*\"=b_h0g.,()mfpudlcsoainr\tte "
+
+func newNeedle(text []byte) needle {
+	n := needle{text: text}
+	for i, b := range text[:max(len(text)-1, 0)] { // a lone last byte would stop the search too often
+		if strings.IndexByte(commonBytes, b) < strings.IndexByte(commonBytes, text[n.rare]) {
+			n.rare = i
+		}
+	}
+	return n
+}
+
+// next returns the length of content if there is no further occurrence.
+func (n needle) next(content []byte, from int) int {
+	for from+len(n.text) <= len(content) {
+		at := indexFrom(content, n.text[n.rare:], from+n.rare)
+		if at == len(content) {
+			break
+		}
+		if from = at - n.rare; bytes.Equal(content[from:at], n.text[:n.rare]) {
+			return from
+		}
+		from++
+	}
+	return len(content)
 }
 
 // eachLine calls found with each matching line, its number and where the match starts in it.
 func (m matcher) eachLine(content []byte, found func(number int, line []byte, at int)) {
 	haystack := content
 	if m.folded {
-		haystack = lowerASCII(content)
+		buffer := searchBuffers.Get().(*bytes.Buffer)
+		defer searchBuffers.Put(buffer)
+		buffer.Reset()
+		buffer.Write(content)
+		haystack = buffer.Bytes()
+		foldCase(haystack)
 	}
-	next := slices.Repeat([]int{-1}, len(m.literals)) // where each literal occurs next
+	next := slices.Repeat([]int{-1}, len(m.needles)) // where each occurs next
 	number, counted := 1, 0
 	for from := 0; from < len(content); {
 		candidate := from
-		if len(m.literals) > 0 {
-			for i, literal := range m.literals {
+		if len(m.needles) > 0 {
+			for i, needle := range m.needles {
 				if next[i] < from {
-					next[i] = indexFrom(haystack, literal, from)
+					next[i] = needle.next(haystack, from)
 				}
 			}
 			if candidate = slices.Min(next); candidate == len(content) {

@@ -15,6 +15,7 @@ import (
 
 	"muster/core/check"
 	"muster/core/llm"
+	"muster/core/permit"
 	"muster/core/tools/files"
 )
 
@@ -34,6 +35,31 @@ func TestFilesAsPeopleSaveThemReadTheSame(t *testing.T) {
 		check.Equal(t, name+" read", b.call("read_file", "path", "f"), "1\tfirst\n2\t\n3\tnaïve 中文\n")
 		check.Equal(t, name+" search", b.call("grep_search", "pattern", "^first$|中文$"), "f:1:first\nf:3:naïve 中文\n")
 	}
+}
+
+func TestALargeFileIsSearchedAcrossItsPieces(t *testing.T) {
+	utf16 := unicode.UTF16(unicode.LittleEndian, unicode.UseBOM).NewEncoder()
+	// The first match lies before, on and after the end of the first piece.
+	for lead := 64<<10 - 12; lead <= 64<<10+2; lead++ {
+		clean := strings.Repeat("x", lead-1) + "\nneedle\n" + strings.Repeat("y", 200<<10) + strings.Repeat("\nhay", 50_000) + "\nneedle"
+		wide, err := utf16.String(clean)
+		check.OK(t, err)
+		b := newBench(t)
+		for name, content := range map[string]string{
+			"clean": clean, "BOM": "\uFEFF" + clean, "UTF-16": wide, "CRLF": strings.ReplaceAll(clean, "\n", "\r\n"), "CR": strings.ReplaceAll(clean, "\n", "\r"),
+		} {
+			b.write("f", content)
+			check.Equal(t, fmt.Sprint(name, lead), b.call("grep_search", "pattern", "^needle$"), "f:2:needle\nf:50004:needle\n")
+		}
+	}
+}
+
+func TestAHugeFolderIsSearchedOnceOver(t *testing.T) {
+	b := newBench(t)
+	for i := range 700 {
+		b.write(fmt.Sprint("f", i), "needle\n")
+	}
+	check.Contains(t, b.call("grep_search", "pattern", "needle"), "of 700 matching lines, in 700 files")
 }
 
 func TestALegacyEncodingIsNamed(t *testing.T) {
@@ -133,10 +159,10 @@ func TestIgnoredFilesAreThoseThatGitIgnores(t *testing.T) {
 }
 
 func TestTheFastSearchFindsWhatRegexpFinds(t *testing.T) {
-	atom := rapid.SampledFrom([]string{"a", "ab", "B", "é", "(a|bc)", "(?i:Ab)", "(?i:É)", "c?", "b+", "(ab)*", ".", `\w`, "^", "$", "|", " ", "a{2}"})
+	atom := rapid.SampledFrom([]string{"a", "ab", "B", "é", "(a|bc)", "(?i:Ab)", "(?i:É)", "c?", "b+", "(ab)*", ".", `\w`, "^", "$", "|", " ", "a{2}", "aBc", "a Ab", "(?i:a bA)", `\n`})
 	check.Property(t, 2000, func(t *rapid.T) {
 		pattern := strings.Join(rapid.SliceOfN(atom, 1, 4).Draw(t, "pattern"), "")
-		content := rapid.StringOfN(rapid.RuneFrom([]rune("abcAB éÉ\n")), 0, 30, -1).Draw(t, "content")
+		content := rapid.StringOfN(rapid.RuneFrom([]rune("abcAB éÉ\n*")), 0, 30, -1).Draw(t, "content")
 		var got, want []int
 		for i, line := range splitLines(content) {
 			if regexp.MustCompile(pattern).MatchString(line) {
@@ -149,4 +175,49 @@ func TestTheFastSearchFindsWhatRegexpFinds(t *testing.T) {
 			t.Fatalf("lines %v, want %v", got, want)
 		}
 	})
+}
+
+func benchmarkCall(b *testing.B, project, tool, pattern, says string) {
+	w := &Workspace{Project: project, Budget: 8000, Policy: func() permit.Policy { return permit.Policy{Project: project} }}
+	b.ReportAllocs()
+	for b.Loop() {
+		var result string
+		var err error
+		if tool == "list" {
+			result, err = w.list(b.Context(), project, pattern)
+		} else {
+			result, err = w.grep(b.Context(), project, pattern, "")
+		}
+		check.OK(b, err)
+		check.Contains(b, result, says)
+	}
+}
+
+func BenchmarkSearchGoSource(b *testing.B) {
+	root, err := exec.Command("go", "env", "GOROOT").Output()
+	check.OK(b, err)
+	for _, c := range [][2]string{
+		{"literal", "ErrProcessDone"}, {"regex", `func \(\w+ \*\w+\) Set(Read|Write)Deadline\(`}, {"lowercase", "environment variable"},
+		{"any case", "(?i)errprocessdone"}, {"either", "Getwd|Chdir|Readlink"}, {"common", "err != nil"}, {"no literal", `[A-Z]{12}\d{3}`},
+	} {
+		b.Run(c[0], func(b *testing.B) {
+			benchmarkCall(b, filepath.Join(strings.TrimSpace(string(root)), "src"), "grep", c[1], ":")
+		})
+	}
+}
+
+// Ten times the files should take at most ten times the time and the memory.
+func BenchmarkGrowth(b *testing.B) {
+	for shape, perFolder := range map[string]int{"tree": 20, "flat": 1 << 30} {
+		project, made := check.Dir(b), 0
+		for _, count := range []int{10_000, 100_000} {
+			for ; made < count; made++ {
+				folder := made / perFolder
+				check.Write(b, project, fmt.Sprintf("p%d/q%d/f%d.go", folder/50, folder%50, made), fmt.Sprintf("package p\n\nfunc F%d() {}\n", made))
+			}
+			for _, c := range [][4]string{{"list", "list", "", "p0/"}, {"rare", "grep", `F77\(`, "f77.go:3"}, {"everywhere", "grep", "func", fmt.Sprint("in ", count, " files")}} {
+				b.Run(fmt.Sprint(shape, "/", c[0], "/", count), func(b *testing.B) { benchmarkCall(b, project, c[1], c[2], c[3]) })
+			}
+		}
+	}
 }

@@ -8,8 +8,10 @@ import (
 	"path/filepath"
 	"runtime"
 	"slices"
+	"strings"
 	"sync"
 	"sync/atomic"
+	"syscall"
 )
 
 // Visitor is told what a walk finds. Its functions are called concurrently.
@@ -34,21 +36,42 @@ type walker struct {
 // Walk visits what is below root. The root itself is visited even if it is ignored.
 func Walk(ctx context.Context, root string, visitor Visitor) (Skipped, error) {
 	w := &walker{ctx: ctx, visitor: visitor, spare: make(chan struct{}, 2*runtime.GOMAXPROCS(0))}
+	root = filepath.Clean(root)
 	w.folder(root, inheritedRules(root))
 	w.running.Wait()
 	return Skipped{Hidden: w.hidden.Load(), Unreadable: w.unreadable.Load()}, ctx.Err()
 }
 
 func (w *walker) folder(dir string, rules []rule) {
-	entries, err := os.ReadDir(dir)
+	const batchSize = 256 // so that one huge folder is shared out too
+	entries, err := readDir(dir)
 	if err != nil {
 		w.unreadable.Add(1)
 	}
 	if slices.ContainsFunc(entries, func(entry fs.DirEntry) bool { return entry.Name() == ".gitignore" }) {
 		rules = slices.Concat(rules, readRules(dir, ".gitignore"))
 	}
+	for ; len(entries) > batchSize; entries = entries[batchSize:] {
+		batch := entries[:batchSize]
+		w.share(func() { w.visit(dir, batch, rules) })
+	}
+	w.visit(dir, entries, rules)
+}
+
+// readDir is os.ReadDir without the sorting.
+func readDir(dir string) ([]fs.DirEntry, error) {
+	file, err := os.OpenFile(dir, os.O_RDONLY|syscall.O_NONBLOCK, 0)
+	if err != nil {
+		return nil, err
+	}
+	defer file.Close()
+	return file.ReadDir(-1)
+}
+
+func (w *walker) visit(dir string, entries []fs.DirEntry, rules []rule) {
+	dir = strings.TrimSuffix(dir, string(filepath.Separator))
 	for _, entry := range entries {
-		path := filepath.Join(dir, entry.Name())
+		path := dir + string(filepath.Separator) + entry.Name()
 		switch {
 		case w.ctx.Err() != nil:
 			return
@@ -58,19 +81,20 @@ func (w *walker) folder(dir string, rules []rule) {
 		case !entry.IsDir():
 			w.visitor.File(path, entry)
 		default:
-			w.descend(path, rules)
+			w.share(func() { w.folder(path, rules) })
 		}
 	}
 }
 
-func (w *walker) descend(dir string, rules []rule) {
+// share hands work to another goroutine if one is to spare, and else does it.
+func (w *walker) share(work func()) {
 	select {
 	case w.spare <- struct{}{}:
 		w.running.Go(func() {
-			w.folder(dir, rules)
+			work()
 			<-w.spare
 		})
 	default:
-		w.folder(dir, rules)
+		work()
 	}
 }
