@@ -1,7 +1,11 @@
 package ollama_test
 
 import (
+	"crypto/ed25519"
+	"crypto/x509"
+	"encoding/base64"
 	"encoding/json"
+	"encoding/pem"
 	"errors"
 	"fmt"
 	"io"
@@ -88,6 +92,28 @@ func TestAnEmptyAnswerReportsItsStatus(t *testing.T) {
 	check.Equal(t, "a chat", fmt.Sprint(err), "Ollama failed: 502 Bad Gateway")
 	_, err = provider.Models(t.Context())
 	check.Equal(t, "a listing", fmt.Sprint(err), "Ollama failed: 502 Bad Gateway")
+}
+
+func TestAChatIsSignedWhereOllamaWantsThat(t *testing.T) {
+	public, private, err := ed25519.GenerateKey(nil)
+	check.OK(t, err)
+	encoded, err := x509.MarshalPKCS8PrivateKey(private)
+	check.OK(t, err)
+	home := t.TempDir()
+	check.Write(t, home, ".ollama/id_ed25519", string(pem.EncodeToMemory(&pem.Block{Type: "PRIVATE KEY", Bytes: encoded})))
+	t.Setenv("HOME", home)
+	t.Setenv("OLLAMA_AUTH", "1")
+	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		_, signature, _ := strings.Cut(r.Header.Get("Authorization"), ":")
+		if decoded, err := base64.StdEncoding.DecodeString(signature); err != nil || !ed25519.Verify(public, []byte(r.Method+","+r.RequestURI), decoded) {
+			w.WriteHeader(http.StatusUnauthorized)
+			return
+		}
+		fmt.Fprintln(w, `{"done":true}`)
+	}))
+	defer server.Close()
+	_, err = ollama.New(ollama.Config{URL: &url.URL{Scheme: "http", Host: server.Listener.Addr().String()}}).Chat(t.Context(), hello, func(llm.Delta) {})
+	check.OK(t, err)
 }
 
 func TestAgainstARealServer(t *testing.T) {
