@@ -24,7 +24,7 @@ func TestInstalledItStartsFromItsDesktopEntry(t *testing.T) {
 	env := []string{"HOME=" + home, "PATH=/usr/bin:/bin"}
 	script := func(action string) {
 		command := exec.Command(".make/package.sh", action)
-		command.Env = append(env, "MUSTER_BINARY="+binary)
+		command.Env = append([]string{"MUSTER_BINARY=" + binary}, env...)
 		got := s.wait(command)
 		check.Equal(t, action+": "+got.stderr, got.code, 0)
 	}
@@ -34,7 +34,9 @@ func TestInstalledItStartsFromItsDesktopEntry(t *testing.T) {
 
 	launcher := proc.Command(context.Background(), "gio", "launch", entry, s.project)
 	launcher.Dir, launcher.Stderr = "/", os.Stderr
-	launcher.Env = append(env, "DISPLAY="+s.display, "OLLAMA_HOST="+s.server, "FYNE_THEME=dark", "DBUS_SESSION_BUS_ADDRESS=unix:path="+filepath.Join(s.home, "no-bus"))
+	launcher.Env = append([]string{
+		"DISPLAY=" + s.display, "OLLAMA_HOST=" + s.server, "FYNE_THEME=dark", "DBUS_SESSION_BUS_ADDRESS=unix:path=" + filepath.Join(s.home, "no-bus"),
+	}, env...)
 	s.check(launcher.Run())
 	t.Cleanup(func() { proc.KillGroup(launcher) })
 	window := strings.TrimSpace(s.run("xdotool", "search", "--sync", "--onlyvisible", "--name", "Muster"))
@@ -57,7 +59,7 @@ func TestInstalledItStartsFromItsDesktopEntry(t *testing.T) {
 		if err == nil && !file.IsDir() {
 			kept = append(kept, file.Name())
 		}
-		return nil //nolint:nilerr // the app is still writing, so a file may go away
+		return nil // the app is still writing, so a file may go away
 	}))
 	check.Contains(t, strings.Join(kept, " "), "config.toml", "muster.db")
 	installed := func(name string) bool { return name == "muster" || strings.HasPrefix(name, "app.muster.") }

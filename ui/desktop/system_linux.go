@@ -12,8 +12,13 @@ import (
 )
 
 func pick(ctx context.Context, q question) (path string, err error) {
+	programs := [][]string{zenity(q)}
+	// Outside Plasma, kdialog's dialog does not accept a folder.
+	if q.wanted != folder || strings.Contains(os.Getenv("XDG_CURRENT_DESKTOP"), "KDE") {
+		programs = append(programs, kdialog(q))
+	}
 	path, err = askPortal(ctx, q)
-	for _, arguments := range [][]string{zenity(q), kdialog(q)} {
+	for _, arguments := range programs {
 		if errors.Is(err, ErrUnavailable) {
 			var output []byte
 			output, err = run(ctx, nil, arguments[0], arguments[1:]...)
