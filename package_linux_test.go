@@ -32,6 +32,7 @@ func TestInstalledItStartsFromItsDesktopEntry(t *testing.T) {
 	entry := filepath.Join(home, ".local/share/applications/app.muster.Muster.desktop")
 	check.Equal(t, "faults in the entry", s.run("desktop-file-validate", entry), "")
 
+	s.run("setxkbmap", "-option", "compose:caps") // a key that xdotool has to invent is gone before the app looks it up
 	launcher := proc.Command(context.Background(), "gio", "launch", entry, s.project)
 	launcher.Dir, launcher.Stderr = "/", os.Stderr
 	launcher.Env = append([]string{

@@ -56,13 +56,13 @@ need_build() {
 
 need_test() {
 	[ "$(uname)" = Linux ] || return 0 # the window and sandbox tests are built on Linux only
-	if ! has Xvfb xdotool xclip xprop tesseract bwrap ps zenity dbus-daemon gio desktop-file-validate ||
+	if ! has Xvfb xdotool xclip xprop setxkbmap tesseract bwrap ps zenity dbus-daemon gio desktop-file-validate ||
 		[ ! -e /usr/share/xdg-desktop-portal/portals/gtk.portal ]; then
 		local common="xdotool xclip bubblewrap zenity xdg-desktop-portal xdg-desktop-portal-gtk desktop-file-utils"
 		install_packages \
-			"$common xvfb x11-utils libgl1-mesa-dri tesseract-ocr tesseract-ocr-eng procps dbus libglib2.0-bin" \
-			"$common xorg-x11-server-Xvfb xprop mesa-dri-drivers tesseract procps-ng dbus-daemon dbus-tools glib2" \
-			"$common xorg-server-xvfb xorg-xprop mesa tesseract tesseract-data-eng procps-ng dbus glib2"
+			"$common xvfb x11-utils x11-xkb-utils libgl1-mesa-dri tesseract-ocr tesseract-ocr-eng procps dbus libglib2.0-bin" \
+			"$common xorg-x11-server-Xvfb xprop setxkbmap mesa-dri-drivers tesseract procps-ng dbus-daemon dbus-tools glib2" \
+			"$common xorg-server-xvfb xorg-xprop xorg-setxkbmap mesa tesseract tesseract-data-eng procps-ng dbus glib2"
 	fi
 }
 
