@@ -49,6 +49,8 @@ type agent struct {
 
 	// lastStep is the span of the latest generation, which notes to the model are filed under.
 	lastStep string
+	// lastSent is the size of that generation's request, in tokens.
+	lastSent int64
 	// successor is the agent that this one has handed the conversation to.
 	successor *config.Agent
 	// shortfall says why its report may not be the whole story.
@@ -106,8 +108,8 @@ func (a *agent) policy() permit.Policy {
 	return policy
 }
 
-// connect learns what the model can do, and fixes what every request of this agent begins with.
-func (a *agent) connect(ctx context.Context) error {
+// meetModel learns what the model can do and what it costs.
+func (a *agent) meetModel(ctx context.Context) error {
 	model, err := retrying(ctx, func() (llm.Model, error) { return a.server.Describe(ctx, a.modelName) })
 	if err != nil {
 		return err
@@ -127,12 +129,17 @@ func (a *agent) connect(ctx context.Context) error {
 	if price, set := settings.PriceOf(a.provider, a.modelName); set {
 		a.price = &price
 	} else if local {
-		a.price = &config.Price{}
+		a.price = onOwnHardware
 	}
-	if err := a.checkPrice(); err != nil {
+	return a.checkPrice()
+}
+
+// connect fixes what every request of this agent begins with.
+func (a *agent) connect(ctx context.Context) error {
+	err := a.meetModel(ctx)
+	if err != nil {
 		return err
 	}
-
 	a.tools = a.offeredTools()
 	prompt := llm.Prompt{System: a.systemPrompt()}
 	for _, tool := range a.tools {
@@ -199,7 +206,7 @@ func (a *agent) setWindow(model llm.Model) {
 
 // usePrompt files a prompt under its hash.
 func (a *agent) usePrompt(prompt llm.Prompt) Prompt {
-	filed := Prompt{ConversationID: a.turn.conversation.ID, ID: hashOf(prompt), Prompt: prompt}
+	filed := Prompt{ConversationID: a.turn.conversation.ID, TraceID: a.turn.root.id, ID: hashOf(prompt), Prompt: prompt}
 	a.turn.engine.emit(filed)
 	return filed
 }

@@ -93,7 +93,7 @@ func TestStoppingOrLosingOneChildKeepsItsSiblings(t *testing.T) {
 	check.Equal(t, "cost", result.Total.Cost, 53_000_000)
 	costs, err := r.db.Costs(store.CostQuery{By: "project"})
 	r.check(err)
-	check.Equal(t, "ledger", costs[0].Total, result.Total)
+	check.Equal(t, "ledger", costs.Total.Usage, result.Total)
 }
 
 func TestAChildOutOfStepsStillReports(t *testing.T) {

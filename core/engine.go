@@ -42,7 +42,7 @@ type Engine struct {
 	mailboxes  []*Mailbox
 
 	mu         sync.Mutex
-	turns      map[string]*turn    // by conversation
+	turns      map[string]*turn    // by trace
 	controls   map[string]controls // by span
 	workplaces map[string]*workplace
 }
@@ -107,9 +107,6 @@ func (e *Engine) Start(request Turn) (<-chan Result, error) {
 	if err != nil {
 		return nil, err
 	}
-	if e.ctx.Err() != nil {
-		return nil, errors.New("Muster is shutting down")
-	}
 	conversation := Conversation{
 		ID: request.ConversationID, Project: project, Title: headline(request.Prompt),
 		Agent: o.role.Name, Model: request.Settings.Model, Mode: request.Settings.Approve,
@@ -119,27 +116,36 @@ func (e *Engine) Start(request Turn) (<-chan Result, error) {
 		return nil, err
 	}
 	t.team = request.Team
-	ctx, release := e.control(e.ctx, t.root.id, t.inbox)
+	return t.launch(func(ctx context.Context) (string, error) { return t.carryOut(ctx, o) }), nil
+}
+
+// launch does a trace's work where Stop can reach it, and finishes the trace.
+func (t *turn) launch(work func(context.Context) (string, error)) <-chan Result {
+	ctx, release := t.engine.control(t.engine.ctx, t.root.id, t.inbox)
 	result := make(chan Result, 1)
-	e.running.Go(func() {
+	t.engine.running.Go(func() {
 		defer release()
-		result <- t.finish(t.carryOut(ctx, o))
+		result <- t.finish(work(ctx))
 	})
-	return result, nil
+	return result
 }
 
 // begin opens a trace in a conversation. The caller must finish it.
 func (e *Engine) begin(conversation Conversation, settings config.Settings, root Span) (*turn, error) {
+	if e.ctx.Err() != nil {
+		return nil, errors.New("Muster is shutting down")
+	}
 	conversation.Updated = time.Now()
 	root.ID = NewID()
 	root.TraceID, root.ConversationID, root.Kind, root.Status, root.Started = root.ID, conversation.ID, TraceSpan, Running, conversation.Updated
+	root.Export = settings.Export.URL != ""
 	history, err := e.options.Store.Begin(conversation, root)
 	if err != nil {
 		return nil, err
 	}
 	t := newTurn(e, history, settings, root)
 	e.mu.Lock()
-	e.turns[conversation.ID] = t
+	e.turns[root.ID] = t
 	e.mu.Unlock()
 	e.publish(history.Conversation)
 	e.publish(root)
@@ -189,14 +195,14 @@ func (e *Engine) StopAll() { e.stopAll(errStopped) }
 // SetMode changes the approval mode of a conversation's running turn, if it has one.
 func (e *Engine) SetMode(conversationID string, mode permit.Mode) {
 	e.mu.Lock()
-	t := e.turns[conversationID]
-	e.mu.Unlock()
-	if t == nil {
-		return
+	for _, t := range e.turns {
+		if t.conversation.ID == conversationID {
+			t.mu.Lock()
+			t.currentPolicy.Mode = mode
+			t.mu.Unlock()
+		}
 	}
-	t.mu.Lock()
-	t.currentPolicy.Mode = mode
-	t.mu.Unlock()
+	e.mu.Unlock()
 	e.approvals.reconsider()
 }
 

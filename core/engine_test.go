@@ -82,7 +82,7 @@ func (r *rig) checkStored(left map[string][]llm.Request) {
 			if node.Kind != core.GenerationSpan {
 				continue
 			}
-			rebuilt, err := r.db.Request(*node.Request)
+			rebuilt, err := r.db.Request(node.Span)
 			r.check(err)
 			if !reflect.DeepEqual(rebuilt, left[node.Agent][0]) {
 				r.Errorf("rebuilt:\n%+v\nsent:\n%+v", rebuilt, left[node.Agent][0])
@@ -144,8 +144,9 @@ func TestPrices(t *testing.T) {
 		prices   map[string]config.Price
 		cost     core.Money
 		unpriced int64
+		local    int64
 	}{
-		"local is free":             {url: "http://localhost:1"},
+		"local is free":             {url: "http://localhost:1", local: 1},
 		"another machine's is not":  {url: "http://models.invalid", unpriced: 1},
 		"nor is a cloud model":      {url: "http://localhost:1", remote: true, unpriced: 1},
 		"a set price always counts": {url: "http://localhost:1", prices: map[string]config.Price{"ollama/scripted:latest": {Input: 2.5, CachedInput: new(0.25), Output: 10}}, cost: 282_500},
@@ -154,7 +155,7 @@ func TestPrices(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			r := newRig(t, permit.All, script{"go": {say("ok")}})
 			r.settings.Providers["ollama"], r.settings.Prices, r.model.Info.Remote = config.Provider{URL: c.url}, c.prices, c.remote
-			check.Equal(t, "usage", r.run("go").Total, core.Usage{Requests: 1, Tokens: llmtest.Tokens, Cost: c.cost, Unpriced: c.unpriced})
+			check.Equal(t, "usage", r.run("go").Total, core.Usage{Requests: 1, Tokens: llmtest.Tokens, Cost: c.cost, Unpriced: c.unpriced, Local: c.local})
 		})
 	}
 }

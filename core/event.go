@@ -27,10 +27,13 @@ type Conversation struct {
 	Updated time.Time
 }
 
+// MainThread holds the history of the agent that talks to the user.
+const MainThread = ""
+
 // Message is a message at its place in a thread: a conversation's history, or a subagent's.
 type Message struct {
 	ConversationID string
-	// Thread is the conversation's id, or the id of the subagent's span.
+	// Thread is [MainThread], or the id of the subagent's span.
 	Thread   string
 	Position int
 	// SpanID is the span that the message came from.
@@ -51,8 +54,8 @@ type Streamed struct {
 
 // Prompt is a system prompt with its tools, which requests refer to by a hash of both.
 type Prompt struct {
-	ConversationID string
-	ID             string
+	ConversationID, TraceID string
+	ID                      string
 	llm.Prompt
 }
 

@@ -1,11 +1,13 @@
 package core
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"time"
 
+	"muster/core/config"
 	"muster/core/llm"
 	"muster/core/llm/textcalls"
 )
@@ -99,15 +101,9 @@ func (a *agent) attempt(ctx context.Context, x exchange) (llm.Reply, error) {
 	if failure, _ := errors.AsType[llm.TransientError](err); failure.After > 0 && failure.After <= maxRetryAfter {
 		a.server.pace.pause(failure.After) // it holds for the other agents too
 	}
-	usage := priced(reply.Tokens, a.price)
-	if err == nil && reply.Tokens.Sum() > 0 {
-		h.calibrate(reply.Tokens.Sum()-reply.Tokens.Output, estimate)
-	} else if progress.deltas > 0 || stopped || err == nil { // the server has done work that it will never report
-		if reply.Tokens.Sum() > 0 { // what it has reported stands
-			reply.Tokens.Output = max(reply.Tokens.Output, progress.tokens.Output)
-			progress.tokens = reply.Tokens
-		}
-		usage = progress.estimate()
+	usage := progress.settle(reply.Tokens, err, stopped)
+	if err == nil {
+		h.calibrate(sent(reply.Tokens), estimate)
 	}
 	a.turn.budget.charge(usage)
 	if err != nil || len(x.prompt.Tools) == 0 {
@@ -121,10 +117,22 @@ func (a *agent) attempt(ctx context.Context, x exchange) (llm.Reply, error) {
 		h.add(span.id, reply.Message)
 	}
 	span.update(func(s *Span) {
+		if x.under == a.span && a.mode() == config.Subagent && err == nil {
+			s.KeptOut = a.grown(sent(usage.Tokens))
+		}
 		s.Usage, s.CacheReported, s.Context = usage, reply.CacheReported, a.fill(a.prompt.Prompt, h.view)
 		s.finish(err)
 	})
 	return reply, err
+}
+
+func sent(tokens llm.Tokens) int64 { return tokens.Sum() - tokens.Output }
+
+// grown returns how much larger a step's request is than the one before.
+func (a *agent) grown(size int64) int64 {
+	before := cmp.Or(a.lastSent, size)
+	a.lastSent = size
+	return max(size-before, 0)
 }
 
 // startGeneration waits for a slot, counts the request against the limits, and opens its span.
@@ -140,7 +148,10 @@ func (a *agent) startGeneration(ctx context.Context, x exchange) (*liveSpan, err
 		Usage: priced(llm.Tokens{}, a.price),
 		Detail: Detail{
 			Phase: Thinking, Waited: time.Since(queued), Context: a.fill(a.prompt.Prompt, a.thread.view),
-			Request: &Request{Options: x.options, PromptID: x.prompt.ID, Thread: a.thread.id, Ranges: x.view.ranges()},
+			Request: &Request{
+				Options: x.options, Protocol: a.turn.settings.Providers[a.provider].Protocol(),
+				PromptID: x.prompt.ID, Thread: a.thread.id, Ranges: x.view.ranges(),
+			},
 		},
 	})
 	if x.under == a.span {

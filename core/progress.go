@@ -113,6 +113,20 @@ func (p *progress) estimate() Usage {
 	return usage
 }
 
+// settle returns what a request that has ended is charged.
+func (p *progress) settle(reported llm.Tokens, err error, stopped bool) Usage {
+	counted, worked := err == nil && reported.Sum() > 0, err == nil || stopped || p.deltas > 0
+	if counted || !worked {
+		return priced(reported, p.price)
+	}
+	// The server has done work that it will never report. What it has reported stands.
+	if reported.Sum() > 0 {
+		reported.Output = max(reported.Output, p.tokens.Output)
+		p.tokens = reported
+	}
+	return p.estimate()
+}
+
 func (p *progress) endThought() {
 	if !p.thinkingSince.IsZero() {
 		p.span.update(func(s *Span) { s.Thought += time.Since(p.thinkingSince) })

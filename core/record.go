@@ -1,6 +1,7 @@
 package core
 
 import (
+	"cmp"
 	"iter"
 	"slices"
 	"strings"
@@ -12,8 +13,11 @@ import (
 // so one piece of code can draw both. It is not safe for concurrent use.
 type Record struct {
 	Conversation
+	// Traces are the turns of its history. A fork's first ones belong to another conversation.
 	Traces []*Node
-	nodes  map[string]*Node
+	// Aside are the traces that are no part of that history: replays, and turns that were answered anew.
+	Aside []*Node
+	nodes map[string]*Node
 }
 
 // Node is a span with what lies below it.
@@ -68,10 +72,15 @@ func (r *Record) place(span Span) *Node {
 		return node
 	}
 	node := &Node{Parent: r.nodes[span.ParentID]}
-	if node.Parent == nil {
-		r.Traces = append(r.Traces, node)
-	} else {
+	switch last := len(r.Traces) - 1; {
+	case node.Parent != nil:
 		node.Parent.Children = append(node.Parent.Children, node)
+	case span.Replays != "":
+		r.Aside = append(r.Aside, node)
+	case last >= 0 && r.Traces[last].ID == span.Replaces:
+		r.Aside, r.Traces[last] = append(r.Aside, r.Traces[last]), node
+	default:
+		r.Traces = append(r.Traces, node)
 	}
 	if r.nodes == nil {
 		r.nodes = map[string]*Node{}
@@ -83,18 +92,28 @@ func (r *Record) place(span Span) *Node {
 // Node returns the node of a span, or nil.
 func (r *Record) Node(spanID string) *Node { return r.nodes[spanID] }
 
-// Total is the usage of the whole conversation.
+// Total is what was spent in this conversation.
 func (r *Record) Total() (total Usage) {
-	for _, trace := range r.Traces {
-		total = total.Plus(trace.Total)
+	for _, trace := range slices.Concat(r.Traces, r.Aside) {
+		if trace.ConversationID == r.ID {
+			total = total.Plus(trace.Total)
+		}
 	}
 	return total
 }
 
+// Last returns the latest turn, or nil.
+func (r *Record) Last() *Node {
+	if len(r.Traces) == 0 {
+		return nil
+	}
+	return r.Traces[len(r.Traces)-1]
+}
+
 // Running returns the turn that has not ended, or nil.
 func (r *Record) Running() *Node {
-	if last := len(r.Traces) - 1; last >= 0 && r.Traces[last].Status == Running {
-		return r.Traces[last]
+	if last := r.Last(); last != nil && last.Status == Running {
+		return last
 	}
 	return nil
 }
@@ -114,13 +133,62 @@ func (n *Node) Message(role llm.Role) llm.Message {
 }
 
 // Task returns the prompt that a trace or a subagent was given, if it was given one.
-func (n *Node) Task() string {
+func (n *Node) Task() llm.Message {
 	for _, message := range n.Messages {
 		if message.Task {
-			return message.Text
+			return message.Message
+		}
+	}
+	return llm.Message{}
+}
+
+func (n *Node) answer() string {
+	if text := n.Message(llm.Assistant).Text; text != "" {
+		return text
+	}
+	for _, step := range slices.Backward(n.Children) {
+		if (step.Kind == GenerationSpan || step.Kind == AgentSpan) && step.answer() != "" {
+			return step.answer()
 		}
 	}
 	return ""
+}
+
+// Given is what a span was asked to work on: a prompt, a brief, a message or a call's arguments.
+func (n *Node) Given() string {
+	switch n.Kind {
+	case ToolSpan:
+		return string(n.Call().Args)
+	case MessageSpan:
+		return cmp.Or(n.Message(llm.User).Text, n.Title)
+	default:
+		return n.Task().Text
+	}
+}
+
+// Made is what came of that: an answer, a report, a reply or a call's result.
+func (n *Node) Made() string {
+	if n.Kind == ToolSpan {
+		return n.Message(llm.ToolResult).Text + n.Output
+	}
+	return n.answer()
+}
+
+// Call returns what a tool span was asked to do.
+func (n *Node) Call() llm.Call {
+	var open []llm.Call
+	for _, sibling := range n.Parent.Children {
+		switch {
+		case sibling.Kind == GenerationSpan:
+			open = sibling.Message(llm.Assistant).Calls
+		case sibling.Kind != ToolSpan || len(open) == 0:
+		case sibling == n:
+			return open[0]
+		default: // spans open in call order
+			open = open[1:]
+		}
+	}
+	return llm.Call{}
 }
 
 // All yields the node and all below it, parents first.

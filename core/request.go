@@ -9,6 +9,7 @@ import (
 	"strings"
 
 	"muster/core/config"
+	"muster/core/llm"
 )
 
 // Turn is a request to answer a prompt.
@@ -19,7 +20,10 @@ type Turn struct {
 	// Prompt may be /compact, /workflow NAME INPUT or /review BASE. If it is empty, the last
 	// turn is taken up again.
 	Prompt string
-	Agent  string
+	Images []llm.Image
+	// Replaces, if set, is the last turn. This one takes its place in the history.
+	Replaces string
+	Agent    string
 	// Subagent, if set, is an earlier one that gets the prompt instead.
 	Subagent *Span
 	Settings config.Settings
@@ -83,12 +87,12 @@ func (o *order) takeUpAgain(store Store) error {
 	if err != nil {
 		return err
 	}
-	trace := record.Traces[len(record.Traces)-1]
+	trace := record.Last()
 	if o.Subagent != nil {
 		trace, o.Subagent = record.Node(o.Subagent.TraceID), nil
 	}
 	switch {
-	case trace.Status == Done:
+	case trace == nil || trace.Status == Done:
 		return errors.New("the last turn is done, so there is nothing to take up again. Give a prompt")
 	case trace.Workflow != "":
 		return o.useWorkflow(trace.Workflow, trace.Input)
@@ -100,7 +104,7 @@ func (o *order) takeUpAgain(store Store) error {
 
 // root describes the turn's trace.
 func (o order) root() Span {
-	root := Span{Name: o.role.Name, Agent: o.role.Name, Detail: Detail{Title: cmp.Or(headline(o.Prompt), "Continue")}}
+	root := Span{Name: o.role.Name, Agent: o.role.Name, Detail: Detail{Title: cmp.Or(headline(o.Prompt), "Continue"), Replaces: o.Replaces}}
 	if o.workflow != nil {
 		root.Name, root.Agent, root.Workflow, root.Input = "workflow", "", o.workflow.Name, o.input
 	}
@@ -111,7 +115,7 @@ func (o order) root() Span {
 func (t *turn) carryOut(ctx context.Context, o order) (string, error) {
 	// The prompt is saved before anything can fail, so that it is never lost.
 	if o.Prompt != "" && !o.compact && o.Subagent == nil {
-		t.thread.assign(t.root.id, o.Prompt)
+		t.thread.assign(t.root.id, o.Prompt, o.Images...)
 	}
 	if o.Subagent != nil || o.workflow != nil { // nobody would read it
 		t.inbox.close(t.thread)

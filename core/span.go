@@ -11,6 +11,7 @@ import (
 
 	"github.com/google/uuid"
 
+	"muster/core/config"
 	"muster/core/llm"
 )
 
@@ -93,6 +94,11 @@ type Detail struct {
 	// Workflow and Input are set on the trace of a workflow.
 	Workflow string `json:"workflow,omitempty"`
 	Input    string `json:"input,omitempty"`
+	// Replaces is the turn that a trace answers anew, and Replays the generation that it sends again.
+	Replaces string `json:"replaces,omitempty"`
+	Replays  string `json:"replays,omitempty"`
+	// Export is set on a trace that is owed to a collector.
+	Export bool `json:"export,omitempty"`
 
 	MaxSteps int `json:"max_steps,omitempty"`
 	// Thread holds a subagent's history, and Above the roles that it works for, joined by slashes.
@@ -106,6 +112,8 @@ type Detail struct {
 	FirstToken    time.Duration `json:"first_token,omitempty"`
 	Thought       time.Duration `json:"thought,omitempty"`
 	CacheReported bool          `json:"cache_reported,omitempty"`
+	// KeptOut is what a subagent's context grew by since its last step: tokens that its caller never reads.
+	KeptOut int64 `json:"kept_out,omitempty"`
 	// Context is how full the agent's window is, as of a generation or after a compaction.
 	Context Fill `json:"context,omitzero"`
 	// Kept is the history that a compaction left.
@@ -123,6 +131,7 @@ type Detail struct {
 // Request refers to all that a generation was sent, without repeating any of it.
 type Request struct {
 	Options  llm.Options `json:"options"`
+	Protocol string      `json:"protocol"`
 	PromptID string      `json:"prompt"`
 	Thread   string      `json:"thread"`
 	// Ranges list the thread's messages that were sent, in the order sent.
@@ -144,6 +153,18 @@ type Kept struct {
 	Next   int     `json:"next"`
 }
 
+// Pick returns the messages that were sent, out of their whole thread.
+func (r Request) Pick(thread []Message) (sent []llm.Message) {
+	for _, span := range r.Ranges {
+		for _, message := range thread {
+			if span[0] <= message.Position && message.Position < span[1] {
+				sent = append(sent, message.Message)
+			}
+		}
+	}
+	return sent
+}
+
 // Range is the messages of a thread from the first position up to, not including, the second.
 type Range [2]int
 
@@ -153,6 +174,14 @@ func (s Span) Duration() time.Duration {
 		return time.Since(s.Started)
 	}
 	return s.Ended.Sub(s.Started)
+}
+
+// FullModel names the span's model with its provider, unless that is the default one.
+func (s Span) FullModel() string {
+	if s.Provider == config.DefaultProvider || s.Provider == "" {
+		return s.Model
+	}
+	return s.Provider + "/" + s.Model
 }
 
 // NewID returns an identifier that is unique across processes and sorts by time.

@@ -3,6 +3,7 @@ package core
 import (
 	"time"
 
+	"muster/core/llm"
 	"muster/core/permit"
 	"muster/core/tools/files"
 )
@@ -10,11 +11,13 @@ import (
 // Store is what the engine needs from storage.
 type Store interface {
 	// Begin saves a conversation and the root span of its next trace, and returns its history.
-	// It fails if a turn is running there, in this process or another.
+	// It fails if a turn is running there, in this process or another. A replay has no history, and does not.
 	Begin(Conversation, Span) (History, error)
 	// History returns that of any thread of a conversation, and Record all of the conversation.
 	History(conversationID, thread string) (History, error)
 	Record(conversationID string) (*Record, error)
+	// Request rebuilds what a generation was sent.
+	Request(generation Span) (llm.Request, error)
 	// Save queues an event without blocking. Flush returns once all queued ones are written.
 	Save(Event)
 	Flush() error

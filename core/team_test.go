@@ -36,7 +36,7 @@ func (r *rig) requestsBy(key string) (summary string) {
 	r.Helper()
 	costs, err := r.db.Costs(store.CostQuery{By: key})
 	r.check(err)
-	for _, cost := range costs {
+	for _, cost := range costs.Costs {
 		summary += fmt.Sprint(cost.Key, ":", cost.Total.Requests, " ")
 	}
 	return strings.TrimSpace(summary)

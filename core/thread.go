@@ -33,16 +33,11 @@ func (t *turn) newThread(id string) *thread {
 // resume takes up a stored history. A call that a crash left without a result gets one.
 func (h *thread) resume(history History, spanID string) {
 	kept := cmp.Or(history.Kept, &Kept{})
-	h.scale = cmp.Or(history.Scale, 1)
-	for _, r := range kept.Ranges {
-		for position := r[0]; position < r[1]; position++ {
-			h.view = append(h.view, position)
-		}
-	}
+	h.scale, h.view = cmp.Or(history.Scale, 1), viewOf(kept.Ranges)
 	aside := map[int]bool{}
 	for _, message := range history.Messages {
-		h.grow(message.Position + 1 + len(message.Calls) - len(h.messages))
-		h.messages[message.Position], h.sizes[message.Position], aside[message.Position] = message.Message, message.Estimate(), message.Aside
+		h.restore(message.Position, message.Message)
+		aside[message.Position] = message.Aside
 		if message.Task {
 			h.task = message.Position
 		}
@@ -59,10 +54,16 @@ func (h *thread) resume(history History, spanID string) {
 	}
 }
 
+// restore puts a stored message at its position, with room for the results of its calls.
+func (h *thread) restore(position int, message llm.Message) {
+	h.grow(position + 1 + len(message.Calls) - len(h.messages))
+	h.messages[position], h.sizes[position] = message, message.Estimate()
+}
+
 // assign adds the prompt to work on.
-func (h *thread) assign(spanID, prompt string) {
+func (h *thread) assign(spanID, prompt string, images ...llm.Image) {
 	h.task = h.reserve(1)
-	h.save(Message{Position: h.task, SpanID: spanID, Task: true, Message: llm.Message{Role: llm.User, Text: prompt}})
+	h.save(Message{Position: h.task, SpanID: spanID, Task: true, Message: llm.Message{Role: llm.User, Text: prompt, Extras: llm.Extras{Images: images}}})
 }
 
 func (h *thread) add(spanID string, message llm.Message) { h.put(h.reserve(1), spanID, message) }
@@ -136,6 +137,15 @@ func (h *thread) calibrate(counted, estimated int64) {
 }
 
 func (h *thread) scaled(estimate int64) int64 { return int64(float64(estimate) * h.scale) }
+
+func viewOf(ranges []Range) (v view) {
+	for _, r := range ranges {
+		for position := r[0]; position < r[1]; position++ {
+			v = append(v, position)
+		}
+	}
+	return v
+}
 
 func (v view) ranges() (ranges []Range) {
 	for _, position := range v {

@@ -49,7 +49,7 @@ func newTurn(e *Engine, history History, settings config.Settings, root Span) *t
 			HasSandbox:   permit.HasSandbox,
 		},
 	}
-	t.thread, t.inbox = t.newThread(conversation.ID), &inbox{under: t.root}
+	t.thread, t.inbox = t.newThread(MainThread), &inbox{under: t.root}
 	for _, dir := range []string{e.options.Home.ConfigDir, e.options.Home.DataDir} {
 		if path, err := permit.Resolve("", dir); err == nil {
 			t.currentPolicy.OwnDirs = append(t.currentPolicy.OwnDirs, path.Real)
@@ -95,7 +95,7 @@ func (t *turn) notice(text string) {
 func (t *turn) finish(answer string, err error) Result {
 	e := t.engine
 	e.mu.Lock()
-	delete(e.turns, t.conversation.ID)
+	delete(e.turns, t.root.id)
 	e.mu.Unlock()
 
 	t.root.mu.Lock()

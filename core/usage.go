@@ -26,6 +26,8 @@ type Usage struct {
 	Unpriced int64 `json:"unpriced_requests"`
 	// Estimated counts the requests that ended before the server reported their tokens.
 	Estimated int64 `json:"estimated_requests"`
+	// Local counts the requests that were free because they ran on the user's own hardware.
+	Local int64 `json:"local_requests"`
 }
 
 // Plus returns the sum.
@@ -40,14 +42,22 @@ func (u Usage) plusTimes(other Usage, times int64) Usage {
 	u.Cost += Money(times) * other.Cost
 	u.Unpriced += times * other.Unpriced
 	u.Estimated += times * other.Estimated
+	u.Local += times * other.Local
 	return u
 }
+
+// onOwnHardware is the price of a local model.
+var onOwnHardware = &config.Price{}
 
 // priced returns the usage of one request. A nil price is an unknown one.
 func priced(tokens llm.Tokens, price *config.Price) Usage {
 	usage := Usage{Requests: 1, Tokens: tokens}
-	if price == nil {
+	switch price {
+	case nil:
 		usage.Unpriced = 1
+		return usage
+	case onOwnHardware:
+		usage.Local = 1
 		return usage
 	}
 	cost := func(count int64, perMillion *float64) Money {

@@ -52,6 +52,6 @@ func (s *Store) Changes(traceID string) ([]core.Change, error) {
 func (s *Store) LatestChange(project string) (core.Span, error) {
 	return s.span("a turn that changed files in "+project+" was", `
 		WHERE s.id = (
-			SELECT changes.trace_id FROM changes JOIN spans ON spans.id = changes.trace_id JOIN conversations c ON c.id = spans.conversation_id
-			WHERE c.project = ? ORDER BY changes.number DESC LIMIT 1)`, project)
+			SELECT trace_id FROM changes JOIN traces ON traces.id = trace_id
+			WHERE project = ? ORDER BY changes.number DESC LIMIT 1)`, project)
 }

@@ -4,77 +4,148 @@ import (
 	"cmp"
 	"database/sql"
 	"fmt"
-	"math"
+	"maps"
 	"slices"
 	"time"
-
-	"muster/core"
 )
+
+// Groupings are what costs can be grouped by.
+var Groupings = []string{"day", "model", "agent", "project", "conversation"}
+
+var groupColumns = map[string]string{"day": "''", "model": "model", "agent": "agent", "project": "project", "conversation": "conversation_id"}
+
+// Period is some whole days. Since is included and Until is not. Either may be zero.
+type Period struct{ Since, Until time.Time }
 
 // CostQuery picks and groups rows of the ledger.
 type CostQuery struct {
-	// By is day, model, agent or project.
+	// By is one of the Groupings.
 	By string
-	// Since is included and Until is not. Either may be zero.
-	Since, Until time.Time
+	Period
 	// Project, if set, leaves out the others.
 	Project string
 	// Zone is where days begin and end.
 	Zone *time.Location
 }
 
-// Cost is the usage under one key.
+// Cost is the spend under one key.
 type Cost struct {
-	Key   string     `json:"key"`
-	Total core.Usage `json:"total"`
+	Key string `json:"key"`
+	// Title is that of a conversation, unless it has been deleted.
+	Title string `json:"title,omitempty"`
+	Total Spend  `json:"total"`
 }
 
-// Every time zone is a whole number of quarter hours from UTC, so those add up to local days.
-const quarterHour = 15 * time.Minute
-
-var costKeys = map[string]string{
-	"day":     fmt.Sprintf("started_at / %d", quarterHour.Microseconds()),
-	"model":   "iif(provider = 'ollama', model, provider || '/' || model)",
-	"agent":   "agent",
-	"project": "project",
+// Day is one day's costs, in the order of the keys.
+type Day struct {
+	Period
+	Costs []Cost
 }
 
-// Costs sums the ledger, in the order of the keys.
-func (s *Store) Costs(q CostQuery) ([]Cost, error) {
-	key, known := costKeys[q.By]
+// Total sums the day.
+func (d Day) Total() (total Spend) {
+	for _, cost := range d.Costs {
+		total = total.Plus(cost.Total)
+	}
+	return total
+}
+
+// Report is a query's answer. Its days, its costs and its total add up to the same.
+type Report struct {
+	// Days has every day from the first with any spend to the last.
+	Days  []Day
+	Costs []Cost
+	Total Spend
+}
+
+// Costs sums the ledger. The costs are in the order of their keys.
+func (s *Store) Costs(q CostQuery) (report Report, err error) {
+	column, known := groupColumns[q.By]
 	if !known {
-		return nil, fmt.Errorf("costs cannot be grouped by %q. Use day, model, agent or project", q.By)
+		return report, fmt.Errorf("costs cannot be grouped by %q. Use day, model, agent, project or conversation", q.By)
 	}
-	until := int64(math.MaxInt64)
-	if !q.Until.IsZero() {
-		until = q.Until.UnixMicro()
-	}
-	groups, err := query(s.reads, func(rows *sql.Rows) (c Cost, err error) {
-		var first time.Time
-		u := &c.Total
-		err = rows.Scan(&c.Key, moment{&first}, &u.Requests, &u.Input, &u.Cached, &u.CacheWrite, &u.Output, &u.Cost, &u.Unpriced, &u.Estimated)
-		if q.By == "day" {
-			c.Key = first.In(cmp.Or(q.Zone, time.Local)).Format(time.DateOnly)
+	sums := map[string]Cost{}
+	err = transact(s.reads, func(tx *sql.Tx) (err error) {
+		if report.Days, err = daysWithSpend(tx, q); err != nil {
+			return err
 		}
-		return c, err
-	}, `SELECT `+key+`, min(started_at), count(*), sum(input_tokens), sum(cached_tokens), sum(cache_write_tokens),
-			sum(output_tokens), sum(cost), sum(unpriced), sum(estimated)
-		FROM ledger WHERE started_at >= ?1 AND started_at < ?2 AND (?3 = '' OR project = ?3) GROUP BY 1`,
-		q.Since.UnixMicro(), until, q.Project)
-	slices.SortFunc(groups, func(a, b Cost) int { return cmp.Compare(a.Key, b.Key) })
-	costs := []Cost{}
-	for _, group := range groups {
-		if last := len(costs) - 1; last >= 0 && costs[last].Key == group.Key {
-			costs[last].Total = costs[last].Total.Plus(group.Total)
-		} else {
-			costs = append(costs, group)
+		statement := fmt.Sprintf(`SELECT %s AS key, %s, %s FROM spend WHERE quarter >= ?1 AND quarter < ?2 AND (?3 = '' OR project = ?3) GROUP BY 1`,
+			column, cmp.Or(titleColumns[q.By], "''"), each(spendColumns, "sum(@)"))
+		for i := range report.Days {
+			day := &report.Days[i]
+			if day.Costs, err = query(tx, scanCost, statement, quarterOf(day.Since), quarterOf(day.Until), q.Project); err != nil {
+				return err
+			}
+			for _, cost := range day.Costs {
+				if q.By == "day" {
+					cost.Key = day.Since.Format(time.DateOnly)
+				}
+				report.Total, cost.Total = report.Total.Plus(cost.Total), cost.Total.Plus(sums[cost.Key].Total)
+				sums[cost.Key] = cost
+			}
 		}
+		return nil
+	})
+	report.Costs = make([]Cost, 0, len(sums))
+	for _, key := range slices.Sorted(maps.Keys(sums)) {
+		report.Costs = append(report.Costs, sums[key])
 	}
-	return costs, err
+	return report, err
 }
 
-// SpentSince sums the ledger from a time on, less one trace.
-func (s *Store) SpentSince(since time.Time, exceptTraceID string) (spent core.Money, err error) {
-	err = s.reads.QueryRow(`SELECT coalesce(sum(cost), 0) FROM ledger WHERE started_at >= ? AND trace_id != ?`, since.UnixMicro(), exceptTraceID).Scan(&spent)
-	return spent, err
+var titleColumns = map[string]string{"conversation": "coalesce((SELECT title FROM conversations WHERE id = conversation_id), '')"}
+
+func scanCost(rows *sql.Rows) (c Cost, err error) {
+	err = rows.Scan(append([]any{&c.Key, &c.Title}, c.Total.fields()...)...)
+	return c, err
+}
+
+func daysWithSpend(tx *sql.Tx, q CostQuery) (days []Day, err error) {
+	var first, last sql.NullInt64
+	since, until := q.bounds()
+	const within = `(quarter) FROM spend WHERE quarter >= ?1 AND quarter < ?2)`
+	err = tx.QueryRow(`SELECT (SELECT min`+within+`, (SELECT max`+within, quarterOf(since), quarterOf(until)).Scan(&first, &last)
+	if err != nil || !first.Valid {
+		return nil, err
+	}
+	start := time.UnixMicro(first.Int64 * quarterHour.Microseconds()).In(cmp.Or(q.Zone, time.Local))
+	for day := DaysFrom(start, 0, 1); quarterOf(day.Since) <= last.Int64; day = DaysFrom(start, len(days), 1) {
+		days = append(days, Day{Period: day})
+	}
+	return days, nil
+}
+
+func (p Period) bounds() (since, until time.Time) {
+	return p.Since, cmp.Or(p.Until, time.Date(9999, 1, 1, 0, 0, 0, 0, time.UTC))
+}
+
+// DaysFrom returns so many days in a time's own zone, the first of them an offset of days from it.
+func DaysFrom(t time.Time, offset, count int) Period {
+	start := func(offset int) time.Time {
+		noon := time.Date(t.Year(), t.Month(), t.Day()+offset, 12, 0, 0, 0, t.Location())
+		midnight := time.Date(noon.Year(), noon.Month(), noon.Day(), 0, 0, 0, 0, t.Location())
+		if midnight.Day() != noon.Day() { // summer time begins at midnight in some zones, and skips it
+			_, midnight = midnight.ZoneBounds()
+		}
+		return midnight
+	}
+	return Period{start(offset), start(offset + count)}
+}
+
+// ParsePeriod reads a first and a last day, both included. Either may be empty.
+func ParsePeriod(first, last string) (period Period, err error) {
+	parse := func(text string) (day Period) {
+		noon, fault := time.ParseInLocation(time.DateTime, text+" 12:00:00", time.Local)
+		if text != "" && fault != nil {
+			err = fmt.Errorf("a day must be written like 2027-01-31, not %q", text)
+		} else if text != "" {
+			day = DaysFrom(noon, 0, 1)
+		}
+		return day
+	}
+	period = Period{parse(first).Since, parse(last).Until}
+	if err == nil && last != "" && !period.Since.Before(period.Until) {
+		err = fmt.Errorf("the first day, %s, is after the last", first)
+	}
+	return period, err
 }

@@ -66,18 +66,24 @@ func (o *owner) isGone(name string) bool {
 // markInterrupted ends the traces whose process is gone. Their open spans end when the trace
 // last showed life.
 func (s *Store) markInterrupted() error {
-	type trace struct{ conversation, id, owner string }
+	type trace struct {
+		number int64
+		owner  string
+	}
 	running, err := query(s.reads, func(rows *sql.Rows) (t trace, err error) {
-		err = rows.Scan(&t.conversation, &t.id, &t.owner)
+		err = rows.Scan(&t.number, &t.owner)
 		return t, err
-	}, `SELECT conversation_id, id, owner FROM spans WHERE kind = 'trace' AND status = 'running'`)
+	}, `SELECT number, owner FROM traces WHERE status = 'running'`)
 	for _, t := range running {
 		if err == nil && s.owner.isGone(t.owner) {
-			_, err = s.writes.Exec(`
-				UPDATE spans SET status = 'interrupted',
-					detail = json_set(json_remove(detail, '$.phase'), '$.problem', 'Muster was closed before this ended'),
-					ended_at = (SELECT max(coalesce(ended_at, started_at)) FROM spans WHERE conversation_id = ?1 AND trace_id = ?2)
-				WHERE conversation_id = ?1 AND trace_id = ?2 AND status = 'running'`, t.conversation, t.id)
+			err = s.write(func(tx *sql.Tx) error {
+				return execAll(tx, []any{t.number}, `
+					UPDATE traces SET status = 'interrupted', ended_at = (SELECT max(coalesce(ended_at, started_at)) FROM spans WHERE trace = ?1)
+					WHERE number = ?1 AND status = 'running'`, `
+					UPDATE spans SET status = 'interrupted', ended_at = (SELECT ended_at FROM traces WHERE number = ?1),
+						detail = json_set(json_remove(detail, '$.phase'), '$.problem', 'Muster was closed before this ended')
+					WHERE trace = ?1 AND status = 'running'`)
+			})
 		}
 	}
 	return err

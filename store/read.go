@@ -10,13 +10,6 @@ import (
 	"muster/core/llm"
 )
 
-const selectConversations = `SELECT id, project, title, agent, model, mode, updated_at FROM conversations `
-
-func scanConversation(rows *sql.Rows) (c core.Conversation, err error) {
-	err = rows.Scan(&c.ID, &c.Project, &c.Title, &c.Agent, &c.Model, &c.Mode, moment{&c.Updated})
-	return c, err
-}
-
 // only returns the one row of a result, or an error that says what was not there.
 func only[T any](what string, rows []T, err error) (row T, _ error) {
 	if err != nil {
@@ -28,27 +21,15 @@ func only[T any](what string, rows []T, err error) (row T, _ error) {
 	return rows[0], nil
 }
 
-func loadConversation(db querier, id string) (core.Conversation, error) {
-	rows, err := query(db, scanConversation, selectConversations+`WHERE id = ?`, id)
-	return only(fmt.Sprintf("conversation %q", id), rows, err)
-}
-
-// Conversation returns one conversation.
-func (s *Store) Conversation(id string) (core.Conversation, error) {
-	return loadConversation(s.reads, id)
-}
-
-// Conversations lists a project's conversations, the latest first.
-func (s *Store) Conversations(project string) ([]core.Conversation, error) {
-	return query(s.reads, scanConversation, selectConversations+`WHERE project = ? ORDER BY updated_at DESC`, project)
-}
-
-const selectMessages = `SELECT conversation_id, thread, position, span_id, role, text, thinking, calls, call_id, tool_name, extras, task, aside FROM messages `
+const (
+	selectMessages = `SELECT thread, position, span_id, role, text, thinking, calls, call_id, tool_name, extras, task, aside FROM messages `
+	selectThread   = selectMessages + `WHERE trace IN line AND thread = ?2 ORDER BY position, number`
+)
 
 func scanMessage(rows *sql.Rows) (m core.Message, err error) {
-	var calls, extras []byte
-	err = rows.Scan(&m.ConversationID, &m.Thread, &m.Position, &m.SpanID, &m.Role, &m.Text, &m.Thinking, &calls, &m.CallID, &m.ToolName, &extras, &m.Task, &m.Aside)
-	if err == nil && calls != nil {
+	var calls, extras sql.RawBytes
+	err = rows.Scan(&m.Thread, &m.Position, &m.SpanID, (*string)(&m.Role), &m.Text, &m.Thinking, &calls, &m.CallID, &m.ToolName, &extras, &m.Task, &m.Aside)
+	if err == nil && len(calls) > 0 {
 		err = json.Unmarshal(calls, &m.Calls)
 	}
 	if err == nil && len(extras) > len("{}") {
@@ -57,16 +38,10 @@ func scanMessage(rows *sql.Rows) (m core.Message, err error) {
 	return m, err
 }
 
-func loadThread(db querier, thread string) ([]core.Message, error) {
-	return query(db, scanMessage, selectMessages+`WHERE thread = ? ORDER BY position`, thread)
-}
-
-const selectSpans = `
-	SELECT s.id, s.parent_id, s.trace_id, s.conversation_id, s.kind, s.name, s.status, s.started_at, s.ended_at,
-		s.agent, s.provider, s.model, s.detail, s.streamed_text, s.streamed_thinking, l.span_id IS NOT NULL,
-		coalesce(l.input_tokens, 0), coalesce(l.cached_tokens, 0), coalesce(l.cache_write_tokens, 0),
-		coalesce(l.output_tokens, 0), coalesce(l.cost, 0), coalesce(l.unpriced, 0), coalesce(l.estimated, 0)
-	FROM spans s LEFT JOIN ledger l ON l.span_id = s.id `
+var selectSpans = `
+	SELECT s.id, s.parent_id, t.id, t.conversation_id, s.kind, s.name, s.status, s.started_at, s.ended_at,
+		s.agent, s.provider, s.model, s.detail, s.streamed_text, s.streamed_thinking, ` + each(usageColumns, "coalesce(l.@, 0)") + `
+	FROM spans s JOIN traces t ON t.number = s.trace LEFT JOIN ledger l ON s.kind = 'generation' AND l.span_id = s.id `
 
 type storedSpan struct {
 	core.Span
@@ -74,11 +49,11 @@ type storedSpan struct {
 }
 
 func scanSpan(rows *sql.Rows) (s storedSpan, err error) {
-	var detail []byte
-	u := &s.Usage
-	err = rows.Scan(&s.ID, &s.ParentID, &s.TraceID, &s.ConversationID, &s.Kind, &s.Name, &s.Status, moment{&s.Started}, moment{&s.Ended},
-		&s.Agent, &s.Provider, &s.Model, &detail, &s.streamed.Text, &s.streamed.Thinking, &u.Requests,
-		&u.Input, &u.Cached, &u.CacheWrite, &u.Output, &u.Cost, &u.Unpriced, &u.Estimated)
+	var detail sql.RawBytes
+	err = rows.Scan(append([]any{
+		&s.ID, &s.ParentID, &s.TraceID, &s.ConversationID, (*string)(&s.Kind), &s.Name, (*string)(&s.Status), moment{&s.Started}, moment{&s.Ended},
+		&s.Agent, &s.Provider, &s.Model, &detail, &s.streamed.Text, &s.streamed.Thinking,
+	}, usageFields(&s.Usage)...)...)
 	if err == nil {
 		err = json.Unmarshal(detail, &s.Detail)
 	}
@@ -86,27 +61,57 @@ func scanSpan(rows *sql.Rows) (s storedSpan, err error) {
 	return s, err
 }
 
-// Record loads a conversation with all its traces and messages, by replaying them as events.
-func (s *Store) Record(conversationID string) (*core.Record, error) {
+// selection picks traces by an id, which is ?1: a WITH clause if it needs one, and a query for their numbers.
+type selection struct{ with, traces, conversation string }
+
+var (
+	wholeConversation = selection{lineOfConversation, `SELECT trace FROM line UNION SELECT number FROM traces WHERE conversation_id = ?1`, `?1`}
+	traceOfSpan       = selection{``, `SELECT trace FROM spans WHERE id = ?1`, `(SELECT conversation_id FROM traces JOIN spans s ON trace = traces.number WHERE s.id = ?1)`}
+)
+
+// load replays stored rows as events.
+func (s *Store) load(what, id string, pick selection, withMessages bool) (*core.Record, error) {
 	record := &core.Record{}
 	if err := s.markInterrupted(); err != nil {
 		return nil, err
 	}
 	return record, transact(s.reads, func(tx *sql.Tx) (err error) {
-		if record.Conversation, err = loadConversation(tx, conversationID); err != nil {
+		conversations, err := query(tx, scanConversation, selectConversations+`WHERE id = `+pick.conversation, id)
+		if record.Conversation, err = only(fmt.Sprintf("%s %q", what, id), conversations, err); err != nil {
 			return err
 		}
-		spans, spansErr := query(tx, scanSpan, selectSpans+`WHERE s.conversation_id = ? ORDER BY s.number`, conversationID)
-		for _, span := range spans {
-			record.Apply(span.Span)
-			record.Apply(span.streamed)
+		picked := `WHERE trace IN (` + pick.traces + `) ORDER BY trace, `
+		_, err = query(tx, func(rows *sql.Rows) (none struct{}, _ error) {
+			span, err := scanSpan(rows)
+			if record.Apply(span.Span); span.streamed.Text+span.streamed.Thinking != "" {
+				record.Apply(span.streamed)
+			}
+			return none, err
+		}, pick.with+selectSpans+picked+`s.number`, id)
+		if err != nil || !withMessages {
+			return err
 		}
-		messages, err := query(tx, scanMessage, selectMessages+`WHERE conversation_id = ? ORDER BY number`, conversationID)
+		messages, err := query(tx, scanMessage, pick.with+selectMessages+picked+`thread, position`, id)
 		for _, message := range messages {
 			record.Apply(message)
 		}
-		return errors.Join(spansErr, err)
+		return err
 	})
+}
+
+// Record loads a conversation with all its traces and messages.
+func (s *Store) Record(conversationID string) (*core.Record, error) {
+	return s.load("conversation", conversationID, wholeConversation, true)
+}
+
+// Trace loads the one trace that a span is in, with its messages.
+func (s *Store) Trace(spanID string) (*core.Record, error) {
+	return s.load("span", spanID, traceOfSpan, true)
+}
+
+// Outline is Trace without the messages, which are most of its size.
+func (s *Store) Outline(spanID string) (*core.Record, error) {
+	return s.load("span", spanID, traceOfSpan, false)
 }
 
 func (s *Store) span(what, clause string, args ...any) (core.Span, error) {
@@ -122,27 +127,28 @@ func (s *Store) Span(id string) (core.Span, error) {
 
 // LatestTrace returns the root of the trace that started last, in any project.
 func (s *Store) LatestTrace() (core.Span, error) {
-	return s.span("a trace was", `WHERE s.kind = 'trace' ORDER BY s.started_at DESC LIMIT 1`)
+	return s.span("a trace was", `WHERE s.id = (SELECT id FROM traces ORDER BY started_at DESC LIMIT 1)`)
+}
+
+// Prompt returns a system prompt and its tools.
+func (s *Store) Prompt(id string) (prompt llm.Prompt, err error) {
+	prompts, err := query(s.reads, scanValue[[]byte], `SELECT content FROM prompts WHERE id = ?`, id)
+	content, err := only("the request's prompt was", prompts, err)
+	if err == nil {
+		err = json.Unmarshal(content, &prompt)
+	}
+	return prompt, err
+}
+
+// Thread returns an agent's messages up to the end of a trace.
+func (s *Store) Thread(traceID, thread string) ([]core.Message, error) {
+	return query(s.reads, scanMessage, lineUpToTrace+selectThread, traceID, thread)
 }
 
 // Request rebuilds exactly what a generation was sent.
-func (s *Store) Request(stored core.Request) (llm.Request, error) {
-	request := llm.Request{Options: stored.Options}
-	prompts, err := query(s.reads, scanValue[[]byte], `SELECT content FROM prompts WHERE id = ?`, stored.PromptID)
-	prompt, err := only("the request's prompt was", prompts, err)
-	if err != nil {
-		return request, err
-	}
-	if err := json.Unmarshal(prompt, &request.Prompt); err != nil {
-		return request, err
-	}
-	thread, err := loadThread(s.reads, stored.Thread)
-	for _, sent := range stored.Ranges {
-		for _, message := range thread {
-			if sent[0] <= message.Position && message.Position < sent[1] {
-				request.Messages = append(request.Messages, message.Message)
-			}
-		}
-	}
-	return request, err
+func (s *Store) Request(generation core.Span) (llm.Request, error) {
+	stored, flushErr := generation.Request, s.Flush()
+	prompt, promptErr := s.Prompt(stored.PromptID)
+	thread, err := s.Thread(generation.TraceID, stored.Thread)
+	return llm.Request{Options: stored.Options, Prompt: prompt, Messages: stored.Pick(thread)}, errors.Join(flushErr, promptErr, err)
 }

@@ -3,8 +3,6 @@ package store
 import (
 	"strings"
 	"time"
-
-	"muster/core"
 )
 
 // NoteProject puts a folder at the top of the recent ones.
@@ -20,11 +18,10 @@ func (s *Store) RecentProjects(limit int) ([]string, error) {
 		GROUP BY path ORDER BY max(opened_at) DESC LIMIT ?`, limit)
 }
 
-// SaveChoices keeps a conversation's agent, model and mode, if it has been saved at all.
-func (s *Store) SaveChoices(c core.Conversation) error {
-	_, err := s.writes.Exec(`UPDATE conversations SET agent = ?, model = ?, mode = ? WHERE id = ?`, c.Agent, c.Model, c.Mode, c.ID)
-	return err
-}
+const draftPrefix = "draft:"
+
+// DraftKey is where to remember a conversation's draft, so that it is deleted with the conversation.
+func DraftKey(owner string) string { return draftPrefix + owner }
 
 // Remember keeps a value for the window's next start. An empty one is forgotten.
 func (s *Store) Remember(key, value string) (err error) {

@@ -49,7 +49,7 @@ func open(path string) (*Store, error) {
 	}
 	address := "file:" + (&url.URL{Path: filepath.ToSlash(path)}).EscapedPath() + "?_busy_timeout=30000&_foreign_keys=on&_stmt_cache_size=32"
 	s := &Store{path: path, owner: owner{dir: filepath.Join(filepath.Dir(path), "running")}}
-	s.writes, _ = sql.Open("sqlite3", address+"&_txlock=immediate&_synchronous=NORMAL") // it fails only for an unknown driver
+	s.writes, _ = sql.Open("sqlite3", address+"&_txlock=immediate&_synchronous=NORMAL&_secure_delete=on") // it fails only for an unknown driver
 	s.reads, _ = sql.Open("sqlite3", address+"&_query_only=on")
 	s.writes.SetMaxOpenConns(1)
 	if err := s.migrate(); err != nil {
@@ -97,6 +97,16 @@ func transact(db beginner, work func(*sql.Tx) error) error {
 		return err
 	}
 	return tx.Commit()
+}
+
+// execAll runs statements that take the same arguments.
+func execAll(tx *sql.Tx, args []any, statements ...string) error {
+	for _, statement := range statements {
+		if _, err := tx.Exec(statement, args...); err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
 type querier interface {

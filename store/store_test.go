@@ -61,7 +61,7 @@ func TestChunksAreNeverRows(t *testing.T) {
 			check.Equal(t, "text kept against a crash", count(t, s, "SELECT sum(length(streamed_text)) FROM spans"), 5000)
 		}
 	}
-	s.Save(core.Message{ConversationID: "c", Thread: "c", SpanID: generation.ID, Message: llm.Message{Role: llm.Assistant, Text: strings.Repeat("x", 10_000)}})
+	s.Save(core.Message{ConversationID: "c", SpanID: generation.ID, Message: llm.Message{Role: llm.Assistant, Text: strings.Repeat("x", 10_000)}})
 	check.Equal(t, "messages", count(t, s, "SELECT count(*) FROM messages"), 1)
 	check.Equal(t, "text kept twice", count(t, s, "SELECT sum(length(streamed_text)) FROM spans"), 0)
 }
@@ -90,7 +90,7 @@ func TestSpendOutlivesItsConversation(t *testing.T) {
 	check.Equal(t, "spans", count(t, s, "SELECT count(*) FROM spans"), 0)
 	costs, err := s.Costs(CostQuery{By: "project"})
 	check.OK(t, err)
-	check.Equal(t, "spend", costs[0], Cost{Key: "/p", Total: core.Usage{Requests: 1, Tokens: llm.Tokens{Output: 10}, Cost: 7}})
+	check.Equal(t, "spend", costs.Costs[0].Total.Usage, core.Usage{Requests: 1, Tokens: llm.Tokens{Output: 10}, Cost: 7})
 }
 
 func TestDaysAreTheUsersOwn(t *testing.T) {
@@ -105,14 +105,14 @@ func TestDaysAreTheUsersOwn(t *testing.T) {
 		q.By, q.Zone = "day", kathmandu
 		costs, err := s.Costs(q)
 		check.OK(t, err)
-		for _, cost := range costs {
+		for _, cost := range costs.Costs {
 			text += fmt.Sprint(cost.Key, ":", cost.Total.Requests, " ")
 		}
 		return text
 	}
 	check.Equal(t, "all", days(CostQuery{}), "2027-01-01:1 2027-01-02:2 ")
-	check.Equal(t, "since", days(CostQuery{Since: midnight}), "2027-01-02:2 ")
-	check.Equal(t, "until", days(CostQuery{Until: midnight}), "2027-01-01:1 ")
+	check.Equal(t, "since", days(CostQuery{Period: Period{Since: midnight}}), "2027-01-02:2 ")
+	check.Equal(t, "until", days(CostQuery{Period: Period{Until: midnight}}), "2027-01-01:1 ")
 	check.Equal(t, "another project", days(CostQuery{Project: "' OR 1 --"}), "")
 }
 

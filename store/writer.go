@@ -3,6 +3,7 @@ package store
 import (
 	"database/sql"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"sync"
 	"time"
@@ -89,7 +90,7 @@ func saveBatch(tx *sql.Tx, events []core.Event) error {
 		case core.Span:
 			if span, due := latest[event.ID]; due {
 				delete(latest, event.ID)
-				err = saveSpan(tx, span, nil)
+				err = saveSpan(tx, span)
 			}
 		case core.Message:
 			err = saveMessage(tx, event)
@@ -102,6 +103,7 @@ func saveBatch(tx *sql.Tx, events []core.Event) error {
 			_, err = tx.Exec(`UPDATE conversations SET agent = ? WHERE id = ?`, event.Agent, event.ConversationID)
 		case core.Prompt:
 			_, err = tx.Exec(`INSERT OR IGNORE INTO prompts (id, content) VALUES (?, ?)`, event.ID, asJSON(event.Prompt))
+			err = errors.Join(err, saveUse(tx, event.TraceID, "prompt", event.ID))
 		}
 		if err != nil {
 			return err
@@ -118,24 +120,34 @@ func asJSON(value any) string {
 	return string(encoded)
 }
 
-func saveSpan(tx *sql.Tx, s core.Span, owner *string) error {
-	_, err := tx.Exec(`
-		INSERT INTO spans (id, parent_id, trace_id, conversation_id, kind, name, status, started_at, ended_at, agent, provider, model, owner, detail)
-		VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)
-		ON CONFLICT (id) DO UPDATE SET status = excluded.status, ended_at = excluded.ended_at,
-			provider = excluded.provider, model = excluded.model, detail = excluded.detail`,
-		s.ID, s.ParentID, s.TraceID, s.ConversationID, s.Kind, s.Name, s.Status, micros(s.Started), micros(s.Ended),
-		s.Agent, s.Provider, s.Model, owner, asJSON(s.Detail))
-	if err != nil || s.Kind != core.GenerationSpan {
+func saveSpan(tx *sql.Tx, s core.Span) error {
+	detail := asJSON(s.Detail)
+	updated, err := tx.Exec(`UPDATE spans SET status = ?, ended_at = ?, provider = ?, model = ?, detail = ? WHERE id = ?`,
+		s.Status, micros(s.Ended), s.Provider, s.Model, detail, s.ID)
+	if err != nil {
 		return err
 	}
-	u := s.Usage
-	_, err = tx.Exec(`
-		INSERT OR REPLACE INTO ledger (span_id, trace_id, conversation_id, project, agent, provider, model, started_at, model_time,
-			input_tokens, cached_tokens, cache_write_tokens, output_tokens, cost, unpriced, estimated, cache_reported)
-		SELECT ?, ?, id, project, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ? FROM conversations WHERE id = ?`,
-		s.ID, s.TraceID, s.Agent, s.Provider, s.Model, micros(s.Started), s.Duration().Microseconds(),
-		u.Input, u.Cached, u.CacheWrite, u.Output, u.Cost, u.Unpriced, u.Estimated, s.CacheReported, s.ConversationID)
+	known, _ := updated.RowsAffected() // this driver always knows
+	if known == 0 {
+		_, err = tx.Exec(`
+			INSERT INTO spans (id, parent_id, trace, kind, name, status, started_at, ended_at, agent, provider, model, detail)
+			VALUES (?, ?, (SELECT number FROM traces WHERE id = ?), ?, ?, ?, ?, ?, ?, ?, ?, ?)`,
+			s.ID, s.ParentID, s.TraceID, s.Kind, s.Name, s.Status, micros(s.Started), micros(s.Ended), s.Agent, s.Provider, s.Model, detail)
+	}
+	switch {
+	case err != nil:
+	case s.Kind == core.TraceSpan:
+		_, err = tx.Exec(`UPDATE traces SET status = ?, ended_at = ? WHERE id = ?`, s.Status, micros(s.Ended), s.ID)
+	case s.Kind == core.AgentSpan && known == 0:
+		_, err = tx.Exec(`UPDATE traces SET subagents = subagents + 1 WHERE id = ?`, s.TraceID)
+	case s.Kind == core.GenerationSpan:
+		err = book(tx, s, known == 0)
+	}
+	return err
+}
+
+func saveUse(tx *sql.Tx, traceID, kind, name string) error {
+	_, err := tx.Exec(`INSERT OR IGNORE INTO uses (kind, name, trace) SELECT ?, ?, number FROM traces WHERE id = ?`, kind, name, traceID)
 	return err
 }
 
@@ -145,9 +157,9 @@ func saveMessage(tx *sql.Tx, m core.Message) error {
 		calls = new(asJSON(m.Calls))
 	}
 	_, err := tx.Exec(`
-		INSERT INTO messages (conversation_id, thread, position, span_id, role, text, thinking, calls, call_id, tool_name, extras, task, aside)
-		VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)`,
-		m.ConversationID, m.Thread, m.Position, m.SpanID, m.Role, m.Text, m.Thinking, calls, m.CallID, m.ToolName, asJSON(m.Extras), m.Task, m.Aside)
+		INSERT INTO messages (trace, thread, position, span_id, role, text, thinking, calls, call_id, tool_name, extras, task, aside)
+		VALUES ((SELECT trace FROM spans WHERE id = ?), ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)`,
+		m.SpanID, m.Thread, m.Position, m.SpanID, m.Role, m.Text, m.Thinking, calls, m.CallID, m.ToolName, asJSON(m.Extras), m.Task, m.Aside)
 	if err == nil && m.Role == llm.Assistant {
 		_, err = tx.Exec(`UPDATE spans SET streamed_text = '', streamed_thinking = '' WHERE id = ?`, m.SpanID)
 	}

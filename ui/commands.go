@@ -8,6 +8,7 @@ import (
 
 	"muster/core"
 	"muster/core/config"
+	"muster/store"
 	"muster/ui/composer"
 	"muster/ui/look"
 )
@@ -20,11 +21,9 @@ const (
 
 var errWait = errors.New("this cannot be sent until the turn has ended, and stays in the box. A running subagent takes messages on its own page")
 
-func draftKey(owner string) string { return "draft:" + owner }
-
 // draftOwner gives all the unsent chats of a project one draft, so that New chat cannot strand it.
 func draftOwner(record *core.Record) string {
-	if len(record.Traces) == 0 {
+	if record.Updated.IsZero() {
 		return record.Project
 	}
 	return record.ID
@@ -51,7 +50,7 @@ func (w *Window) preload() {
 
 func (w *Window) saveDraft() {
 	if owner, text := draftOwner(w.open), w.composer.Input.Text; owner != "" {
-		w.background(func() (func(), error) { return nil, w.db.Remember(draftKey(owner), text) })
+		w.background(func() (func(), error) { return nil, w.db.Remember(store.DraftKey(owner), text) })
 	}
 }
 
@@ -141,7 +140,7 @@ func (w *Window) startTurn(prompt string, subagent *core.Node) {
 			return func() { delete(w.running, record.ID) }, err
 		}
 		if prompt != "" {
-			err = w.db.Remember(draftKey(owner), "")
+			err = w.db.Remember(store.DraftKey(owner), "")
 		}
 		return func() {
 			if w.open == record {

@@ -57,7 +57,7 @@ func (w *Window) reload() {
 	}
 	w.reloadedAt = time.Now()
 	w.background(func() (func(), error) {
-		conversations, err := w.db.Conversations(project)
+		conversations, err := w.db.Conversations(w.pump.ctx, project, "", 200)
 		record, recordErr := w.db.Record(open.ID)
 		return func() {
 			if w.open != open || w.running[open.ID] != nil || err != nil {
@@ -97,7 +97,7 @@ func (w *Window) openProject(path string) {
 				}
 			}, err
 		}
-		conversations, listErr := w.db.Conversations(project)
+		conversations, listErr := w.db.Conversations(w.pump.ctx, project, "", 200)
 		last, err := w.db.Recall(openKey(project))
 		return func() {
 			if project != w.project {
@@ -132,7 +132,7 @@ func (w *Window) openConversation(id string) {
 		if err != nil {
 			return nil, err
 		}
-		draft, err := w.db.Recall(draftKey(key))
+		draft, err := w.db.Recall(store.DraftKey(key))
 		return func() {
 			if w.wanted == id {
 				w.show(record, draft)

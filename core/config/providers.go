@@ -178,5 +178,8 @@ func (s Settings) KeyVariables() []string {
 	for _, provider := range s.Providers {
 		names = append(names, provider.KeyVariable())
 	}
+	for _, match := range ExportVariable.FindAllStringSubmatch(fmt.Sprint(s.Export), -1) {
+		names = append(names, match[1])
+	}
 	return names
 }

@@ -1,9 +1,10 @@
-// Package config reads the user's settings, agent definitions and workflows. It never writes them.
+// Package config reads the user's settings, agent definitions and workflows, and saves single settings.
 package config
 
 import (
 	"cmp"
 	"fmt"
+	"regexp"
 	"strings"
 
 	"muster/core/permit"
@@ -19,9 +20,14 @@ type Settings struct {
 	Prices      map[string]Price     `toml:"prices"`
 	Permissions Permissions          `toml:"permissions"`
 	MCP         map[string]MCPServer `toml:"mcp"`
+	Export      Export               `toml:"export"`
+	Window      Window               `toml:"window"`
 	// ModelAliases give a model to names such as "sonnet" in agent definitions.
 	ModelAliases map[string]string `toml:"model_aliases"`
 }
+
+// MaxTemperature is the highest that a setting may ask for.
+const MaxTemperature = 1.5
 
 // Sampling chooses an agent's model and how it answers.
 type Sampling struct {
@@ -66,6 +72,23 @@ type Permissions struct {
 	Paths         map[string]permit.Verdict `toml:"paths"`
 }
 
+// Export says where traces are sent. Its texts may hold ${VARIABLE}.
+type Export struct {
+	URL     string            `toml:"otlp_url"`
+	Headers map[string]string `toml:"otlp_headers"`
+}
+
+// ExportVariable finds those, by name.
+var ExportVariable = regexp.MustCompile(`\$\{(\w+)\}`)
+
+// Window is how the window looks and speaks. An empty theme or language is the system's.
+type Window struct {
+	Theme    string `toml:"theme"`
+	Language string `toml:"language"`
+	// TextSize is in percent.
+	TextSize int `toml:"text_size"`
+}
+
 // Defaults are the settings of a user who has no config.toml.
 func Defaults() Settings {
 	return Settings{
@@ -73,6 +96,7 @@ func Defaults() Settings {
 		Approve:   permit.AskFirst,
 		Subagents: Subagents{Sampling: Sampling{Temperature: 0.1}, MaxDepth: 2, MaxTotal: 32},
 		Limits:    Limits{Requests: 200},
+		Window:    Window{TextSize: 100},
 		Providers: map[string]Provider{DefaultProvider: {}},
 	}
 }

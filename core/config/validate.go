@@ -71,7 +71,26 @@ func (s *Settings) validate() *fault {
 		c.require(permit.IsCommandRule(rule), `must hold plain commands such as "go test", not "`+rule+`"`, "permissions", "allow_commands")
 	}
 	c.paths(s.Permissions.Paths)
+	c.require(s.Export.URL == "" || strings.Contains(s.Export.URL, "${") || isWebAddress(s.Export.URL),
+		`must be an address such as "http://127.0.0.1:4318/v1/traces"`, "export", "otlp_url")
+	c.oneOf(&s.Window.Theme, []string{"system", "light", "dark"}, "window", "theme")
+	c.oneOf(&s.Window.Language, []string{"system", "en", "zh-TW", "zh-CN"}, "window", "language")
+	c.require(s.Window.TextSize >= 75 && s.Window.TextSize <= 200, "must be from 75 to 200", "window", "text_size")
 	return c.first
+}
+
+// oneOf gives a value the spelling of its choice. The first choice is the same as none.
+func (c *checker) oneOf(value *string, choices []string, key ...string) {
+	index := slices.IndexFunc(choices, func(choice string) bool { return strings.EqualFold(choice, strings.ReplaceAll(*value, "_", "-")) })
+	c.require(index >= 0 || *value == "", "must be one of "+strings.Join(choices, ", "), key...)
+	if *value = ""; index > 0 {
+		*value = choices[index]
+	}
+}
+
+func isWebAddress(text string) bool {
+	address, err := url.Parse(text)
+	return err == nil && (address.Scheme == "http" || address.Scheme == "https") && address.Host != ""
 }
 
 func (c *checker) paths(rules map[string]permit.Verdict) {
@@ -85,7 +104,7 @@ func (c *checker) paths(rules map[string]permit.Verdict) {
 }
 
 func (c *checker) sampling(s Sampling, table ...string) {
-	c.require(s.Temperature >= 0 && s.Temperature <= 1.5, "must be from 0 to 1.5", append(table, "temperature")...)
+	c.require(s.Temperature >= 0 && s.Temperature <= MaxTemperature, "must be from 0 to 1.5", append(table, "temperature")...)
 	known := slices.Contains([]string{"", "true", "false", "low", "medium", "high", "max"}, s.ThinkLevel())
 	c.require(known, `must be true, false, "low", "medium", "high" or "max"`, append(table, "think")...)
 }
@@ -99,9 +118,7 @@ func (c *checker) provider(name string, p Provider) {
 	c.require(p.IdleSeconds >= 0, notNegative, "providers", name, "idle_timeout_seconds")
 	c.require(p.Context == 0 || p.Context >= 256, "must be 256 or more", "providers", name, "context")
 	if p.URL != "" || name != DefaultProvider && p.Protocol() == Ollama {
-		address, err := url.Parse(p.URL)
-		valid := err == nil && (address.Scheme == "http" || address.Scheme == "https") && address.Host != ""
-		c.require(valid, `must be an address such as "http://box:11434"`, "providers", name, "url")
+		c.require(isWebAddress(p.URL), `must be an address such as "http://box:11434"`, "providers", name, "url")
 	}
 }
 

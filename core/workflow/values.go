@@ -76,7 +76,7 @@ func within(value any, tokens int64) string {
 	if tools.Head(text, tokens) == text {
 		return text
 	}
-	if list, isList := value.([]any); isList && reflect.TypeOf(list[0]) == reflect.TypeFor[Report]() {
+	if list, isList := value.([]any); isList && len(list) > 0 && reflect.TypeOf(list[0]) == reflect.TypeFor[Report]() {
 		parts := make([]string, len(list))
 		for i, report := range list {
 			parts[i] = within(labelled(report.(Report)), tokens/int64(len(list)))

@@ -105,7 +105,7 @@ func (c *Chat) itemsOf(node *core.Node) []transcript.Item {
 
 // work is an agent's or a workflow's task, and all that it did.
 func (c *Chat) work(node *core.Node) (items []transcript.Item) {
-	if task := node.Task(); task != "" {
+	if task := node.Task().Text; task != "" {
 		items = append(items, bubble(node.ID+"/task", task))
 	}
 	if node.Notices != "" {

@@ -129,7 +129,7 @@ func callDetail(p *transcript.Page, node *core.Node) {
 		p.Panel(look.Well, look.Border, func() { p.Diff(node.Title, node.Diff) })
 		p.Space(6)
 	}
-	if result := node.Message(llm.ToolResult).Text + node.Output; result != "" {
+	if result := node.Made(); result != "" {
 		p.Code("", result)
 		p.Space(6)
 	}
@@ -197,7 +197,7 @@ func aside(key, text string) transcript.Item {
 // facts heads a span that is shown alone.
 func facts(node *core.Node) transcript.Item {
 	return transcript.Item{Key: node.ID + "/facts", Revision: revision(node), Build: func(p *transcript.Page) {
-		lines := []string{format.Join(format.State(node), format.Model(node.Span), format.Context(cmp.Or(node.Context, node.Fill())), node.Started.Format("2 Jan 2006 15:04:05"))}
+		lines := []string{format.Join(format.State(node), node.FullModel(), format.Context(cmp.Or(node.Context, node.Fill())), node.Started.Format("2 Jan 2006 15:04:05"))}
 		if total := node.Total; total.Requests > 0 {
 			lines = append(lines, format.Join(format.Count(total.Requests, "request"),
 				fmt.Sprintf("%d input, %d cached and %d output tokens", total.Input+total.CacheWrite, total.Cached, total.Output), format.Cost(total)))

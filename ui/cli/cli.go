@@ -2,7 +2,6 @@
 package cli
 
 import (
-	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
@@ -14,6 +13,7 @@ import (
 	"muster/assets"
 	"muster/core/config"
 	"muster/store"
+	"muster/store/export"
 	"muster/ui/format"
 )
 
@@ -36,12 +36,7 @@ func (s Streams) say(text string, args ...any) {
 	fmt.Fprintln(s.Err, format.Visible(fmt.Sprintf(text, args...)))
 }
 
-func (s Streams) printJSON(value any) error {
-	encoder := json.NewEncoder(s.Out)
-	encoder.SetIndent("", "  ")
-	encoder.SetEscapeHTML(false)
-	return encoder.Encode(value)
-}
+func (s Streams) printJSON(value any) error { return export.JSON(s.Out, value) }
 
 // usageError is a fault in the command line or the settings.
 type usageError struct{ error }
@@ -77,7 +72,7 @@ func Main(args []string, streams Streams, openWindow func(project string) error)
 			return openWindow(project)
 		},
 	}
-	root.AddCommand(runCommand(streams), traceCommand(streams), costsCommand(streams), undoCommand(streams), keyCommand(streams))
+	root.AddCommand(runCommand(streams), traceCommand(streams), costsCommand(streams), undoCommand(streams), exportCommand(streams), keyCommand(streams))
 	root.SetArgs(append([]string{}, args...)) // nil would mean os.Args
 	root.SetOut(streams.Out)
 	root.SetErr(streams.Err)

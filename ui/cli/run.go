@@ -52,6 +52,9 @@ func runCommand(streams Streams) *cobra.Command {
 				if err != nil {
 					return err
 				}
+				if turn.Settings.Export.URL != "" {
+					defer sendTraces(streams, db, turn.Project, turn.Settings.Export)
+				}
 				return report(streams, result, f.json)
 			})
 		},

@@ -6,7 +6,6 @@ import (
 	"io"
 	"strings"
 	"text/tabwriter"
-	"time"
 
 	"github.com/spf13/cobra"
 
@@ -14,6 +13,7 @@ import (
 	"muster/core/config"
 	"muster/core/tools"
 	"muster/store"
+	"muster/store/export"
 	"muster/ui/format"
 )
 
@@ -31,12 +31,12 @@ func traceCommand(streams Streams) *cobra.Command {
 				} else if err != nil {
 					return err
 				}
-				record, err := db.Record(span.ConversationID)
+				record, err := db.Outline(span.ID)
 				if err != nil {
 					return err
 				}
 				if asJSON {
-					return streams.printJSON(toJSON(record.Node(span.ID)))
+					return streams.printJSON(export.Tree(record.Node(span.ID), false))
 				}
 				table := tabwriter.NewWriter(streams.Out, 0, 0, 2, ' ', 0)
 				printTree(table, record.Node(span.ID), 0)
@@ -54,32 +54,6 @@ func spanOr(db *store.Store, args []string, byDefault func() (core.Span, error))
 		return byDefault()
 	}
 	return db.Span(args[0])
-}
-
-type spanJSON struct {
-	ID         string      `json:"id"`
-	Kind       core.Kind   `json:"kind"`
-	Name       string      `json:"name"`
-	Title      string      `json:"title,omitempty"`
-	Model      string      `json:"model,omitempty"`
-	Status     core.Status `json:"status"`
-	Problem    string      `json:"problem,omitempty"`
-	Recovered  bool        `json:"recovered,omitempty"`
-	StartedAt  time.Time   `json:"started_at"`
-	DurationMS int64       `json:"duration_ms"`
-	Total      core.Usage  `json:"total"`
-	Children   []spanJSON  `json:"children"`
-}
-
-func toJSON(node *core.Node) spanJSON {
-	span := spanJSON{
-		ID: node.ID, Kind: node.Kind, Name: node.Name, Title: node.Title, Model: node.Model, Status: node.Status, Problem: node.Problem,
-		Recovered: node.Recovered, StartedAt: node.Started.UTC(), DurationMS: node.Duration().Milliseconds(), Total: node.Total, Children: []spanJSON{},
-	}
-	for _, child := range node.Children {
-		span.Children = append(span.Children, toJSON(child))
-	}
-	return span
 }
 
 func printTree(out io.Writer, node *core.Node, depth int) {

@@ -7,7 +7,6 @@ import (
 	"time"
 
 	"muster/core"
-	"muster/core/config"
 	"muster/core/permit"
 )
 
@@ -80,14 +79,6 @@ func Milestone(step core.Span) string {
 		return "ran " + subject
 	}
 	return strings.ToLower(outcomes[step.Status]) + " " + subject
-}
-
-// Model names a span's model with its provider, unless that is the default one.
-func Model(span core.Span) string {
-	if span.Provider == config.DefaultProvider || span.Provider == "" {
-		return span.Model
-	}
-	return span.Provider + "/" + span.Model
 }
 
 // Context is the meter of a model's window, or "" before its first request.

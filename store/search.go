@@ -1,0 +1,182 @@
+package store
+
+import (
+	"context"
+	"database/sql"
+	"regexp"
+	"slices"
+	"strings"
+	"unicode"
+	"unicode/utf8"
+)
+
+// The index holds each trace's words, and only narrows a search down. The text itself then decides,
+// and says where the hit is.
+
+// selectTexts are the searchable texts of the trace ?1: its messages, what its calls were for, and unfinished replies.
+const selectTexts = `
+	SELECT span_id, text FROM messages WHERE trace = ?1 AND NOT aside AND text != '' UNION ALL
+	SELECT id, iif(kind = 'tool', coalesce(detail ->> 'title', ''), streamed_text) FROM spans WHERE trace = ?1 AND (kind = 'tool' OR streamed_text != '')`
+
+// eachText visits those texts until visit returns false.
+func eachText(db querier, trace int64, visit func(spanID, text string) bool) error {
+	rows, err := db.Query(selectTexts, trace)
+	if err != nil {
+		return err
+	}
+	defer rows.Close()
+	for more := true; more && rows.Next(); {
+		var spanID, text string
+		if err := rows.Scan(&spanID, &text); err != nil {
+			return err
+		}
+		more = visit(spanID, text)
+	}
+	return rows.Err()
+}
+
+// maxWordRunes keeps hashes and encoded data from bloating the index.
+const maxWordRunes = 24
+
+func isWordRune(r rune) bool { return unicode.IsLetter(r) || unicode.IsDigit(r) }
+
+// isUnspaced is true of the scripts in which a word can begin at any character.
+func isUnspaced(r rune) bool {
+	return r >= 0x0E00 && unicode.In(r, unicode.Han, unicode.Hiragana, unicode.Katakana, unicode.Hangul, unicode.Thai, unicode.Lao, unicode.Khmer, unicode.Myanmar)
+}
+
+// eachWord visits what starts at each place where a word may: after a gap, at a hump of camelCase,
+// and at every Chinese or Japanese character, where it takes two.
+func eachWord(text string, visit func(string)) {
+	var before rune
+	for start, r := range text {
+		unspaced := isUnspaced(r)
+		if isWordRune(r) && (unspaced || !isWordRune(before) || isUnspaced(before) || beginsHump(before, r, text[start:])) {
+			end, room := start, maxWordRunes
+			if unspaced {
+				room = 2
+			}
+			for _, next := range text[start:] {
+				if room--; room < 0 || !isWordRune(next) || isUnspaced(next) != unspaced {
+					break
+				}
+				end += utf8.RuneLen(next)
+			}
+			visit(strings.ToLower(text[start:end]))
+		}
+		before = r
+	}
+}
+
+// beginsHump finds the S of both httpServer and HTTPServer.
+func beginsHump(before, r rune, rest string) bool {
+	if !unicode.IsUpper(r) {
+		return false
+	}
+	after, _ := utf8.DecodeRuneInString(rest[utf8.RuneLen(r):])
+	return !unicode.IsUpper(before) || unicode.IsLower(after)
+}
+
+// Index adds the traces that have ended since it last ran. No turn calls it or waits for it.
+func (s *Store) Index(ctx context.Context) error {
+	const batch = 50 // small, as the write lock is shared with running turns
+	type pending struct {
+		number    int64
+		id, words string
+	}
+	for ctx.Err() == nil {
+		traces, err := query(s.reads, func(rows *sql.Rows) (p pending, err error) {
+			if err = rows.Scan(&p.number, &p.id); err == nil {
+				p.words, err = wordsOf(s.reads, p.number)
+			}
+			return p, err
+		}, `SELECT number, id FROM traces WHERE NOT indexed AND status != 'running' ORDER BY number LIMIT ?`, batch)
+		if err != nil || len(traces) == 0 {
+			return err
+		}
+		err = s.write(func(tx *sql.Tx) (err error) {
+			for i := 0; i < len(traces) && err == nil; i++ { // one may have been deleted, or indexed by another process, meanwhile
+				err = execAll(tx, []any{traces[i].id, traces[i].words},
+					`INSERT INTO search (rowid, words) SELECT number, ?2 FROM traces WHERE id = ?1 AND NOT indexed`,
+					`UPDATE traces SET indexed = true WHERE id = ?1`)
+			}
+			return err
+		})
+		if err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func wordsOf(db querier, trace int64) (string, error) {
+	var words strings.Builder
+	seen := map[string]bool{}
+	err := eachText(db, trace, func(_, text string) bool {
+		eachWord(text, func(word string) {
+			if !seen[word] {
+				seen[word] = true
+				words.WriteString(word + " ")
+			}
+		})
+		return true
+	})
+	return words.String(), err
+}
+
+// search is the words and phrases that a user typed, in lower case.
+type search []string
+
+var searchTerm = regexp.MustCompile(`["“]([^"”]+)["”]|(\S+)`)
+
+func parseSearch(text string) (terms search) {
+	for _, match := range searchTerm.FindAllStringSubmatch(strings.ToLower(strings.ReplaceAll(text, "\u3000", " ")), -1) {
+		terms = append(terms, match[1]+match[2])
+	}
+	return terms
+}
+
+// match is the search in FTS5's syntax. Only letters and digits get there, so nothing typed is an operator.
+func (terms search) match() string {
+	var match strings.Builder
+	for _, term := range terms {
+		eachWord(term, func(word string) { match.WriteString(`"` + word + `"* `) })
+	}
+	return match.String()
+}
+
+func (terms search) allIn(lower string) bool {
+	return !slices.ContainsFunc(terms, func(term string) bool { return !strings.Contains(lower, term) })
+}
+
+// Hit is where a search found its text, with some of what stands around it.
+type Hit struct{ SpanID, Before, Match, After string }
+
+// find returns the first text with the most terms, provided that the trace has them all.
+func (terms search) find(db querier, trace int64) (best Hit, err error) {
+	found, most := make([]bool, len(terms)), 0
+	err = eachText(db, trace, func(spanID, text string) bool {
+		lower, count, first := strings.ToLower(text), 0, ""
+		for i, term := range slices.Backward(terms) {
+			if strings.Contains(lower, term) {
+				found[i], count, first = true, count+1, term
+			}
+		}
+		if count > most {
+			best, most = excerpt(spanID, text, lower, first), count
+		}
+		return most < len(terms)
+	})
+	if slices.Contains(found, false) {
+		return Hit{}, err
+	}
+	return best, err
+}
+
+func excerpt(spanID, text, lower, term string) Hit {
+	const before, after = 30, 120
+	runes := []rune(text) // lower case has as many characters, but not always as many bytes
+	start := utf8.RuneCountInString(lower[:strings.Index(lower, term)])
+	end := start + utf8.RuneCountInString(term)
+	return Hit{spanID, string(runes[max(start-before, 0):start]), string(runes[start:end]), string(runes[end:min(end+after, len(runes))])}
+}
