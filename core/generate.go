@@ -120,6 +120,8 @@ func (a *agent) attempt(ctx context.Context, x exchange) (llm.Reply, error) {
 		if x.under == a.span && a.mode() == config.Subagent && err == nil {
 			s.KeptOut = a.grown(sent(usage.Tokens))
 		}
+		sentAs := *s.Request // readers of earlier events hold the old one
+		sentAs.Options.Dialect, s.Request = reply.Dialect, &sentAs
 		s.Usage, s.CacheReported, s.Context = usage, reply.CacheReported, a.fill(a.prompt.Prompt, h.view)
 		s.finish(err)
 	})

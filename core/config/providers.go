@@ -160,7 +160,7 @@ func (s Settings) LooksRemote(name string) bool {
 
 // PriceOf finds a model's price in the settings, however they spell its name, or else in the table.
 func (s Settings) PriceOf(provider, model string) (Price, bool) {
-	bare := strings.TrimSuffix(model, ":latest")
+	bare := llm.BareName(model)
 	for _, name := range []string{bare, bare + ":latest"} {
 		for _, key := range []string{provider + "/" + name, s.JoinModel(provider, name)} {
 			if price, found := s.Prices[key]; found {
