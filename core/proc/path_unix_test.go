@@ -3,6 +3,7 @@
 package proc
 
 import (
+	"slices"
 	"testing"
 	"time"
 
@@ -17,6 +18,12 @@ func TestTheLoginShellsPathIsFound(t *testing.T) {
 
 	check.Write(t, home, ".bash_profile", "sleep 600\n")
 	check.Equal(t, "PATH from a profile that hangs", shellPath("/bin/bash", 200*time.Millisecond), "")
+}
+
+func TestChildrenGetTheUsersOwnVariables(t *testing.T) {
+	t.Setenv("MUSTER_TEST_SCALE", "2")
+	check.OK(t, SetOwn("MUSTER_TEST_SCALE", "3"))
+	check.Equal(t, "passed on", slices.Contains(Environ(), "MUSTER_TEST_SCALE=2"), true)
 }
 
 func TestWhosePathComesFirst(t *testing.T) {
