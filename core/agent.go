@@ -21,6 +21,9 @@ import (
 
 const maxOutput = 16384
 
+// builtInTools is a variable so that a test can add a faulty one.
+var builtInTools = tools.BuiltIn
+
 // agent is one run of a role.
 type agent struct {
 	turn *turn
@@ -79,7 +82,7 @@ func (t *turn) newAgent(role config.Agent, place placement, sampling config.Samp
 		a.name = span.name()
 	}
 	a.provider, a.modelName = t.settings.SplitModel(a.sampling.Model)
-	a.server = t.engine.servers.get(t.settings.Providers[a.provider])
+	a.server = t.provider(a.provider)
 	weights := ""
 	if t.settings.Providers[a.provider].Protocol() == config.Ollama { // the others do not swap models in and out
 		weights = a.modelName
@@ -151,7 +154,7 @@ func (a *agent) connect(ctx context.Context) error {
 }
 
 func (a *agent) offeredTools() []tools.Tool {
-	offered := tools.BuiltIn()
+	offered := builtInTools()
 	// Nesting is bounded by withholding the tool.
 	if depth := max(len(a.names), len(a.roles)); depth < a.turn.settings.Subagents.MaxDepth {
 		offered = append(offered, taskTool(a.turn.team))

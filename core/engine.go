@@ -7,14 +7,12 @@ package core
 import (
 	"context"
 	"errors"
-	"os"
 	"sync"
 	"time"
 
 	"muster/core/config"
 	"muster/core/llm"
 	"muster/core/permit"
-	"muster/core/tools"
 	"muster/core/tools/mcp"
 )
 
@@ -30,30 +28,29 @@ type Options struct {
 
 // Engine runs turns, any number at once.
 type Engine struct {
-	options   Options
-	servers   servers
-	mcp       mcp.Pool
-	approvals approvals
-	running   sync.WaitGroup
-	ctx       context.Context
-	stopAll   context.CancelCauseFunc
+	options    Options
+	servers    servers
+	mcp        mcp.Pool
+	approvals  approvals
+	workplaces workplaces
+	running    sync.WaitGroup
+	ctx        context.Context
+	stopAll    context.CancelCauseFunc
 
 	publishing sync.Mutex
 	mailboxes  []*Mailbox
 
-	mu         sync.Mutex
-	turns      map[string]*turn    // by trace
-	controls   map[string]controls // by span
-	workplaces map[string]*workplace
+	mu       sync.Mutex
+	turns    map[string]*turn    // by trace
+	controls map[string]controls // by span
 }
 
 // New returns an engine that has contacted nothing yet.
 func New(options Options) *Engine {
 	e := &Engine{
-		options:    options,
-		turns:      map[string]*turn{},
-		controls:   map[string]controls{},
-		workplaces: map[string]*workplace{},
+		options:  options,
+		turns:    map[string]*turn{},
+		controls: map[string]controls{},
 	}
 	e.servers = servers{connect: options.Connect, home: options.Home}
 	e.approvals.engine = e
@@ -125,7 +122,10 @@ func (t *turn) launch(work func(context.Context) (string, error)) <-chan Result 
 	result := make(chan Result, 1)
 	t.engine.running.Go(func() {
 		defer release()
-		result <- t.finish(work(ctx))
+		result <- t.finish(func() (_ string, err error) {
+			defer survive("the turn", &err)
+			return work(ctx)
+		}())
 	})
 	return result
 }
@@ -206,40 +206,11 @@ func (e *Engine) SetMode(conversationID string, mode permit.Mode) {
 	e.approvals.reconsider()
 }
 
-// workplace is what a conversation keeps from turn to turn, until the engine closes.
-type workplace struct {
-	// seen is what the user's own agent has read.
-	seen tools.Seen
-	// tempDir is made when a sandboxed command first needs it.
-	tempDir string
-}
-
-func (e *Engine) workplace(conversationID string) *workplace {
-	e.mu.Lock()
-	defer e.mu.Unlock()
-	if e.workplaces[conversationID] == nil {
-		e.workplaces[conversationID] = &workplace{}
-	}
-	return e.workplaces[conversationID]
-}
-
-func (e *Engine) tempDir(conversationID string) string {
-	place := e.workplace(conversationID)
-	e.mu.Lock()
-	defer e.mu.Unlock()
-	if place.tempDir == "" {
-		place.tempDir, _ = os.MkdirTemp("", "muster-sandbox") // without one, each command gets its own
-	}
-	return place.tempDir
-}
-
 // Close stops all turns, waits until they are saved, and stops any server that the engine started.
 func (e *Engine) Close() {
 	e.StopAll()
 	e.running.Wait()
 	e.servers.close()
 	e.mcp.Close()
-	for _, place := range e.workplaces {
-		_ = os.RemoveAll(place.tempDir) // the system clears what is left
-	}
+	e.workplaces.keep(0)
 }

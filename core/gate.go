@@ -1,6 +1,7 @@
 package core
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -87,7 +88,8 @@ func (a *agent) admit(ctx context.Context, asked llm.Call, toolIndex int) *call 
 	return c
 }
 
-func (c *call) prepare(ctx context.Context, tool tools.Tool) (tools.Action, error) {
+func (c *call) prepare(ctx context.Context, tool tools.Tool) (_ tools.Action, err error) {
+	defer survive(c.Name, &err)
 	if tool.Foreign != nil {
 		return tool.Foreign.Prepare(&c.agent.workspace, c.Args)
 	}
@@ -106,17 +108,16 @@ func (c *call) run(ctx context.Context) (output string, err error) {
 	if c.refusal != nil {
 		return "", c.refusal
 	}
-	defer func() {
-		if fault := recover(); fault != nil {
-			err = fmt.Errorf("%s crashed: %v", c.Name, fault)
-		}
-	}()
+	defer survive(c.Name, &err)
 	for previews := 1; ; previews++ {
 		diff, err := c.preview()
 		if err != nil {
 			return "", err
 		}
 		confinement, err := c.permit(ctx, c.action.Need, diff)
+		if kind := c.action.Need.Kind; err == nil && kind != 0 && kind != permit.Read { // it leaves a mark outside
+			err = cmp.Or(c.agent.turn.checkProject(), c.agent.turn.save())
+		}
 		if err != nil {
 			return "", err
 		}

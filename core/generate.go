@@ -16,6 +16,7 @@ const (
 	maxAttempts   = 3
 	firstBackoff  = 500 * time.Millisecond
 	maxRetryAfter = 5 * time.Minute
+	restartTime   = 5 * time.Second
 	// maxRefits bounds the requests that fail for their size. Each one shrinks the next.
 	maxRefits = 5
 )
@@ -98,6 +99,12 @@ func (a *agent) attempt(ctx context.Context, x exchange) (llm.Reply, error) {
 	stopped := ctx.Err() != nil
 	progress.end()
 
+	// A server that has answered in this turn and is gone now is probably being restarted.
+	if progress.deltas > 0 || err == nil {
+		a.turn.answered.Store(a.provider, true)
+	} else if _, answered := a.turn.answered.Load(a.provider); answered && llm.DialFailure(err) != nil {
+		err = llm.TransientError{Err: err, After: restartTime}
+	}
 	if failure, _ := errors.AsType[llm.TransientError](err); failure.After > 0 && failure.After <= maxRetryAfter {
 		a.server.pace.pause(failure.After) // it holds for the other agents too
 	}
@@ -137,7 +144,7 @@ func (a *agent) grown(size int64) int64 {
 	return max(size-before, 0)
 }
 
-// startGeneration waits for a slot, counts the request against the limits, and opens its span.
+// startGeneration waits for a slot, counts the request against the limits, and saves its span.
 func (a *agent) startGeneration(ctx context.Context, x exchange) (*liveSpan, error) {
 	queued := time.Now()
 	var err error
@@ -156,6 +163,10 @@ func (a *agent) startGeneration(ctx context.Context, x exchange) (*liveSpan, err
 			},
 		},
 	})
+	if err := a.turn.save(); err != nil {
+		span.update(func(s *Span) { s.Usage = Usage{}; s.finish(err) }) // it is never sent
+		return nil, err
+	}
 	if x.under == a.span {
 		a.lastStep = span.id
 	}

@@ -45,7 +45,7 @@ var errPingPong = ending{Limit, fmt.Sprintf("the agents handed the conversation 
 func (t *turn) converse(ctx context.Context, role config.Agent, sampling config.Sampling, compactOnly bool) (string, error) {
 	for {
 		a := t.newAgent(role, placement{}, sampling, t.root, t.thread)
-		a.inbox, a.workspace.Seen = t.inbox, &t.engine.workplace(t.conversation.ID).seen
+		a.inbox, a.workspace.Seen = t.inbox, &t.workplace.seen
 		if compactOnly {
 			return "", a.compactOnDemand(ctx)
 		}

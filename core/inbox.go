@@ -61,10 +61,10 @@ func (b *inbox) close(history *thread) {
 }
 
 // Tell gives a running trace's agent, or a subagent, a message that it reads at its next step.
-// It reports false if there will be no such step.
+// It reports false if there will be no such step, or for a message that Start would refuse too.
 func (e *Engine) Tell(spanID, text string) bool {
 	e.mu.Lock()
 	running, found := e.controls[spanID]
 	e.mu.Unlock()
-	return found && running.inbox.put(text)
+	return found && len(text) <= maxMessageBytes && running.inbox.put(text)
 }

@@ -25,6 +25,7 @@ var errLoop = ending{Limit, "it kept repeating the same calls with the same resu
 
 // run takes the agent from its task to its answer.
 func (a *agent) run(ctx context.Context) (answer string, err error) {
+	defer survive(a.name, &err)
 	defer a.seat.Leave()
 	ctx, stop := a.deadline.start(ctx, a.role.Permissions.Limits.TimeoutSeconds)
 	defer stop()
@@ -47,6 +48,9 @@ func (a *agent) loop(ctx context.Context) (string, error) {
 	for step := 1; ; step++ {
 		if limit := a.role.StepLimit(a.mode()); limit > 0 && step > limit {
 			return a.outOfSteps(ctx, limit)
+		}
+		if err := a.turn.checkProject(); err != nil {
+			return "", err
 		}
 		reply, err := a.generate(ctx, a.prompt)
 		answer := strings.TrimSpace(reply.Text)

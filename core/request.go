@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"regexp"
+	"slices"
 	"strings"
 
 	"muster/core/config"
@@ -52,6 +53,9 @@ func (request Turn) Check() error {
 
 func (request Turn) understand() (o order, err error) {
 	o.Turn = request
+	if len(o.Prompt) > maxMessageBytes {
+		return o, fmt.Errorf("the message has %d MB, and the limit is %d MB. Put the text in a file, and name that", len(o.Prompt)>>20, maxMessageBytes>>20)
+	}
 	if o.role, err = o.Team.Find(config.Primary, cmp.Or(o.Agent, config.DefaultAgent)); err != nil {
 		if len(o.Team.Problems) > 0 { // its file may be the broken one
 			err = fmt.Errorf("%w. There is a problem in %s", err, o.Team.Problems[0])
@@ -83,21 +87,25 @@ func (o *order) takeUpAgain(store Store) error {
 	if o.Prompt != "" || o.Subagent != nil && o.Subagent.Job == "" {
 		return nil
 	}
-	record, err := store.Record(o.ConversationID)
+	turns, err := store.Turns(o.ConversationID)
 	if err != nil {
 		return err
 	}
-	trace := record.Last()
 	if o.Subagent != nil {
-		trace, o.Subagent = record.Node(o.Subagent.TraceID), nil
+		turns, o.Subagent = slices.DeleteFunc(turns, func(turn Span) bool { return turn.ID != o.Subagent.TraceID }), nil
 	}
 	switch {
-	case trace == nil || trace.Status == Done:
+	case len(turns) == 0 || turns[0].Status == Done:
 		return errors.New("the last turn is done, so there is nothing to take up again. Give a prompt")
-	case trace.Workflow != "":
-		return o.useWorkflow(trace.Workflow, trace.Input)
-	case len(trace.Children) > 0 && trace.Children[0].Kind == AgentSpan:
-		o.Subagent = &trace.Children[0].Span
+	case turns[0].Workflow != "":
+		return o.useWorkflow(turns[0].Workflow, turns[0].Input)
+	}
+	outline, err := store.Outline(turns[0].ID)
+	if err != nil {
+		return err
+	}
+	if steps := outline.Node(turns[0].ID).Children; len(steps) > 0 && steps[0].Kind == AgentSpan {
+		o.Subagent = &steps[0].Span
 	}
 	return nil
 }
@@ -129,8 +137,11 @@ func (t *turn) carryOut(ctx context.Context, o order) (string, error) {
 	sampling := t.settings.Sampling
 	if sampling.Model = cmp.Or(sampling.Model, t.settings.ModelOf(o.role)); sampling.Model == "" {
 		var err error
-		if sampling.Model, err = t.engine.chooseModel(ctx, t.settings); err != nil {
-			return "", causeOr(ctx, err)
+		sampling.Model, err = promptly(ctx, t.settings.Providers[config.DefaultProvider], func(ctx context.Context) (string, error) {
+			return t.engine.chooseModel(ctx, t.settings)
+		})
+		if err != nil {
+			return "", err
 		}
 	}
 	switch {

@@ -13,9 +13,11 @@ type Store interface {
 	// Begin saves a conversation and the root span of its next trace, and returns its history.
 	// It fails if a turn is running there, in this process or another. A replay has no history, and does not.
 	Begin(Conversation, Span) (History, error)
-	// History returns that of any thread of a conversation, and Record all of the conversation.
+	// History returns that of any thread of a conversation.
 	History(conversationID, thread string) (History, error)
-	Record(conversationID string) (*Record, error)
+	// Turns returns the roots of a conversation's history, the latest first. Outline loads the spans of one.
+	Turns(conversationID string) ([]Span, error)
+	Outline(spanID string) (*Record, error)
 	// Request rebuilds what a generation was sent.
 	Request(generation Span) (llm.Request, error)
 	// Save queues an event without blocking. Flush returns once all queued ones are written.

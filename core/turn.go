@@ -2,7 +2,6 @@ package core
 
 import (
 	"context"
-	"fmt"
 	"slices"
 	"strings"
 	"sync"
@@ -19,6 +18,7 @@ type turn struct {
 	settings     config.Settings
 	team         config.Team
 	root         *liveSpan
+	workplace    *workplace
 	// mcpTools are fixed for the turn, so that its requests only grow.
 	mcpTools []tools.Tool
 	inbox    *inbox
@@ -26,6 +26,8 @@ type turn struct {
 	handoffs int
 	thread   *thread
 	budget   budget
+	// answered has the names of the providers that have done so.
+	answered sync.Map
 
 	mu            sync.Mutex
 	currentPolicy permit.Policy
@@ -35,8 +37,9 @@ type turn struct {
 
 func newTurn(e *Engine, history History, settings config.Settings, root Span) *turn {
 	conversation := history.Conversation
+	place := e.workplaces.enter(conversation.ID)
 	t := &turn{
-		engine: e, conversation: conversation, settings: settings,
+		engine: e, conversation: conversation, settings: settings, workplace: place,
 		root:            &liveSpan{id: root.ID, emit: e.emit, span: root},
 		budget:          budget{limits: settings.Limits, asking: make(chan struct{}, 1)},
 		subagentsBefore: history.Subagents,
@@ -45,7 +48,7 @@ func newTurn(e *Engine, history History, settings config.Settings, root Span) *t
 			Project:      conversation.Project,
 			PathRules:    [][]permit.PathRule{permit.NewPathRules(conversation.Project, settings.Permissions.Paths)},
 			CommandRules: settings.Permissions.AllowCommands,
-			TempDir:      func() string { return e.tempDir(conversation.ID) },
+			TempDir:      place.tempDir,
 			HasSandbox:   permit.HasSandbox,
 		},
 	}
@@ -97,14 +100,16 @@ func (t *turn) finish(answer string, err error) Result {
 	e.mu.Lock()
 	delete(e.turns, t.root.id)
 	e.mu.Unlock()
+	e.workplaces.leave(t.workplace)
 
 	t.root.mu.Lock()
 	defer t.root.mu.Unlock()
 	root := &t.root.span
 	root.finish(err)
 	e.options.Store.Save(*root)
-	if err := e.options.Store.Flush(); err != nil {
-		root.finish(fmt.Errorf("the turn could not be saved: %w", err))
+	if err := t.save(); err != nil {
+		root.finish(err)
+		e.options.Store.Save(*root) // as the views have it, for when saving works again
 	}
 	e.publish(*root)
 	return Result{

@@ -4,8 +4,6 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
-	"os"
-	"path/filepath"
 	"slices"
 	"strings"
 
@@ -78,10 +76,12 @@ func (e *Engine) Changes(traceID string) ([]ChangedFile, error) {
 
 func summarise(steps []Change) ChangedFile {
 	file := ChangedFile{Change: files.Change{Path: steps[0].Path, Before: steps[0].Before, After: steps[0].Before, DuringCommand: true}}
-	mixed := false
+	// A step is recorded before it is made, and a crash or a full disk can come in between.
+	mixed, ifNotMade := false, file.Before
 	for _, step := range steps {
 		// Between two steps, or during a command, somebody else may have had a hand in it.
-		mixed = mixed || step.DuringCommand || !step.Before.Equal(file.After)
+		mixed = mixed || step.DuringCommand || !step.Before.Equal(file.After) && !step.Before.Equal(ifNotMade)
+		ifNotMade = step.Before
 		file.After, file.DuringCommand = step.After, file.DuringCommand && step.DuringCommand
 		if !slices.Contains(file.Agents, step.Agent) {
 			file.Agents = append(file.Agents, step.Agent)
@@ -95,6 +95,8 @@ func summarise(steps []Change) ChangedFile {
 		file.Standing = AlreadyBack
 	case file.DuringCommand:
 		file.Standing = OnlyObserved
+	case !mixed && file.current.Equal(ifNotMade):
+		file.After = ifNotMade
 	case mixed || !file.current.Equal(file.After):
 		file.Standing = ChangedByOthers
 	}
@@ -126,10 +128,7 @@ func (e *Engine) Undo(conversation Conversation, trace Span, picked []ChangedFil
 			continue
 		}
 		restored = append(restored, names[i])
-		// Removing fails, as it should, on a folder that holds anything else.
-		for dir := filepath.Dir(file.Path); file.NewDir != "" && permit.Within(file.NewDir, dir) && os.Remove(dir) == nil; {
-			dir = filepath.Dir(dir)
-		}
+		file.RemoveNewDirs()
 	}
 	if len(restored) > 0 { // the model would go on as if its edits were there
 		t.thread.add(t.root.id, llm.Message{Role: llm.User, Text: fmt.Sprintf(note, tools.Head(strings.Join(restored, ", "), maxNoteTokens))})

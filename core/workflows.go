@@ -80,19 +80,32 @@ func (p *pipeline) prepare(ctx context.Context, w config.Workflow, input string)
 			return err
 		}
 	}
-	record, err := p.turn.engine.options.Store.Record(p.turn.conversation.ID)
+	return p.recall(w, input)
+}
+
+// recall finds the reports of the unfinished runs before this one.
+func (p *pipeline) recall(w config.Workflow, input string) error {
+	store := p.turn.engine.options.Store
+	turns, err := store.Turns(p.turn.conversation.ID)
 	if err != nil {
 		return err
 	}
 	p.earlier = map[string]string{}
-	for _, trace := range slices.Backward(record.Traces[:len(record.Traces)-1]) {
+	for _, trace := range turns[1:] {
 		same := trace.Workflow == w.Name && trace.Input == input
 		// Other changes since then, an undo above all, may have made its reports untrue.
 		if same && trace.Status == Done || !same && trace.Changed > 0 {
 			break
 		}
-		for node := range trace.All() {
-			if same && node.Job != "" && node.Status == Done {
+		if !same {
+			continue
+		}
+		outline, err := store.Outline(trace.ID)
+		if err != nil {
+			return err
+		}
+		for node := range outline.Node(trace.ID).All() {
+			if node.Job != "" && node.Status == Done {
 				p.earlier[node.Job] = cmp.Or(p.earlier[node.Job], node.Report)
 			}
 		}
@@ -126,7 +139,8 @@ func (p *pipeline) runStep(ctx context.Context, step config.Step) {
 }
 
 // runJobs runs a step's one subagent, or one for each item. All of them finish even if one fails.
-func (p *pipeline) runJobs(ctx context.Context, step config.Step, span *liveSpan, values workflow.Values) (any, error) {
+func (p *pipeline) runJobs(ctx context.Context, step config.Step, span *liveSpan, values workflow.Values) (_ any, err error) {
+	defer survive("the step", &err)
 	role, err := step.Role(p.turn.team)
 	if err != nil {
 		return nil, err
@@ -169,9 +183,7 @@ func (p *pipeline) runJobs(ctx context.Context, step config.Step, span *liveSpan
 func (p *pipeline) jobsOf(ctx context.Context, step config.Step, role config.Agent, values workflow.Values) ([]job, error) {
 	t := p.turn
 	provider, name := t.settings.SplitModel(t.settings.SamplingOf(role, t.subagentSampling(p.sampling)).Model)
-	model, err := retrying(ctx, func() (llm.Model, error) {
-		return t.engine.servers.get(t.settings.Providers[provider]).Describe(ctx, name)
-	})
+	model, err := retrying(ctx, func() (llm.Model, error) { return t.provider(provider).Describe(ctx, name) })
 	if err != nil {
 		return nil, err
 	}

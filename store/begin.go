@@ -1,6 +1,7 @@
 package store
 
 import (
+	"cmp"
 	"database/sql"
 	"encoding/json"
 	"errors"
@@ -22,7 +23,7 @@ const (
 // Begin saves a conversation and the root of its next trace, and returns its history.
 func (s *Store) Begin(conversation core.Conversation, root core.Span) (history core.History, err error) {
 	name, err := s.owner.claim()
-	if err = errors.Join(err, s.Flush(), s.markInterrupted()); err != nil {
+	if err = cmp.Or(err, s.Flush(), s.markInterrupted()); err != nil {
 		return history, err
 	}
 	err = s.write(func(tx *sql.Tx) (err error) {
@@ -83,6 +84,14 @@ func saveTrace(tx *sql.Tx, root core.Span, previous sql.NullInt64, owner string)
 		return err
 	}
 	return saveSpan(tx, root)
+}
+
+// Turns returns the roots of the traces in a conversation's history, the latest first.
+func (s *Store) Turns(conversationID string) ([]core.Span, error) {
+	return query(s.reads, func(rows *sql.Rows) (core.Span, error) {
+		stored, err := scanSpan(rows)
+		return stored.Span, err
+	}, lineOfConversation+selectSpans+`WHERE t.number IN line AND s.id = t.id ORDER BY t.number DESC`, conversationID)
 }
 
 // History returns what a thread's next run starts from.

@@ -36,6 +36,19 @@ func saveContent(tx *sql.Tx, state files.State) (hash sql.Null[[]byte], err erro
 	return sql.Null[[]byte]{V: sum[:], Valid: true}, err
 }
 
+// tidyUp clears away what a trace's last write left, if the process ended in the middle of it.
+func tidyUp(tx *sql.Tx, trace int64) error {
+	last, err := query(tx, func(rows *sql.Rows) (c files.Change, err error) {
+		err = rows.Scan(&c.Path, &c.NewDir)
+		return c, err
+	}, `SELECT path, new_dir FROM changes WHERE trace_id = (SELECT id FROM traces WHERE number = ? AND status = 'running') AND NOT during_command
+		ORDER BY number DESC LIMIT 1`, trace)
+	for _, change := range last {
+		change.TidyUp()
+	}
+	return err
+}
+
 // Changes returns a trace's changes in the order that they were made.
 func (s *Store) Changes(traceID string) ([]core.Change, error) {
 	return query(s.reads, func(rows *sql.Rows) (c core.Change, err error) {

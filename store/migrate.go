@@ -3,6 +3,7 @@ package store
 import (
 	"database/sql"
 	"embed"
+	"errors"
 	"fmt"
 	"io/fs"
 	"os"
@@ -59,20 +60,50 @@ func (s *Store) migrateTo(source fs.FS) error {
 }
 
 func (s *Store) version(known int) (version int, err error) {
-	if err := s.writes.QueryRow("PRAGMA user_version").Scan(&version); err != nil {
-		return 0, fmt.Errorf("%w. Restore it from a backup, or move it away to start afresh", err)
+	var empty, ours bool
+	err = s.reads.QueryRow(`
+		SELECT user_version, NOT EXISTS (SELECT 1 FROM sqlite_schema), (SELECT count(*) = 2 FROM sqlite_schema WHERE name IN ('ledger', 'spans'))
+		FROM pragma_user_version`).Scan(&version, &empty, &ours)
+	switch {
+	case err != nil || empty && version == 0:
+	case !ours || version <= 0:
+		err = fault{s.path, "belongs to another program", errors.New("its tables are not Muster's"), "It was left as it is. Move it away, or set MUSTER_HOME"}
+	case version > known:
+		err = fault{s.path, "is from a newer version", fmt.Errorf("it has format %d, and this one knows up to %d", version, known), "It was left as it is. Update Muster"}
 	}
-	if version > known {
-		return 0, fmt.Errorf("it has format %d, and this Muster knows up to %d. Update Muster", version, known)
-	}
-	return version, nil
+	return version, err
 }
 
+// checkLength finds the damage that SQLite would take for a new file or fill up with zeros.
+// It would also delete the log of a file that is empty.
+func checkLength(path string) error {
+	const smallestPage = 512
+	length := func(path string) int64 {
+		if info, err := os.Stat(path); err == nil && info.Mode().IsRegular() {
+			return info.Size()
+		}
+		return 0
+	}
+	// In this order, because a process that makes the file fills it before it begins a log.
+	switch log, file := length(path+"-wal"), length(path); {
+	case log > 0 && file == 0:
+		return damaged(path, errors.New("it is empty or missing, and its -wal file is not"))
+	case log == 0 && file%smallestPage != 0:
+		return damaged(path, errors.New("it ends in the middle of a page"))
+	}
+	return nil
+}
+
+// backUp replaces an earlier backup only with a whole one.
 func (s *Store) backUp(path string) error {
+	partial := path + ".partial"
+	defer func() { _ = os.Remove(partial) }() // it is gone if all went well
 	// SQLite fills an empty file, which is the way to choose its mode.
-	if err := os.WriteFile(path, nil, 0o600); err != nil {
+	if err := os.WriteFile(partial, nil, 0o600); err != nil {
 		return err
 	}
-	_, err := s.writes.Exec("VACUUM INTO ?", path)
-	return err
+	if _, err := s.writes.Exec("VACUUM INTO ?", partial); err != nil {
+		return err
+	}
+	return os.Rename(partial, path)
 }

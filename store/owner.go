@@ -77,6 +77,9 @@ func (s *Store) markInterrupted() error {
 	for _, t := range running {
 		if err == nil && s.owner.isGone(t.owner) {
 			err = s.write(func(tx *sql.Tx) error {
+				if err := tidyUp(tx, t.number); err != nil {
+					return err
+				}
 				return execAll(tx, []any{t.number}, `
 					UPDATE traces SET status = 'interrupted', ended_at = (SELECT max(coalesce(ended_at, started_at)) FROM spans WHERE trace = ?1)
 					WHERE number = ?1 AND status = 'running'`, `

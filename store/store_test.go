@@ -126,7 +126,7 @@ func TestADatabaseThatCannotBeReadIsLeftAlone(t *testing.T) {
 	damaged := check.Dir(t)
 	check.Write(t, damaged, "muster.db", strings.Repeat("not a database ", 100))
 
-	for dir, says := range map[string]string{newer: "Update Muster", damaged: "not a database"} {
+	for dir, says := range map[string]string{newer: "Update Muster", damaged: "is damaged"} {
 		before := check.Read(dir, "muster.db")
 		_, err := Open(filepath.Join(dir, "muster.db"))
 		check.Contains(t, fmt.Sprint(err), dir, says)
@@ -155,4 +155,68 @@ func TestTrustIsForOneContent(t *testing.T) {
 	check.OK(t, s.Trust("/p/.mcp.json", []byte("one")))
 	check.Equal(t, "the same, changed, elsewhere",
 		fmt.Sprint(s.IsTrusted("/p/.mcp.json", []byte("one")), s.IsTrusted("/p/.mcp.json", []byte("two")), s.IsTrusted("/q/.mcp.json", []byte("one"))), "true false false")
+}
+
+func TestWhatAFullDiskHeldUpIsSavedOnceThereIsRoom(t *testing.T) {
+	s := openIn(t, check.Dir(t))
+	generation := begin(t, s, "c", time.Now())
+	allow := func(pages int) {
+		_, err := s.writes.Exec(fmt.Sprint("PRAGMA max_page_count = ", pages))
+		check.OK(t, err)
+	}
+	allow(count(t, s, "PRAGMA page_count"))
+	s.Save(core.Message{SpanID: generation.ID, Message: llm.Message{Role: llm.Assistant, Text: strings.Repeat("x", 100_000)}})
+	check.Contains(t, fmt.Sprint(s.Flush()), s.path, "the disk is full", "Free some space")
+	_, err := s.Record("c")
+	check.OK(t, err)
+	allow(1 << 20)
+	check.Equal(t, "text", count(t, s, "SELECT sum(length(text)) FROM messages"), 100_000)
+	check.Equal(t, "requests", count(t, s, "SELECT sum(requests) FROM spend"), 1)
+}
+
+func TestAnEventOfADeletedTraceHoldsUpNoOther(t *testing.T) {
+	s := openIn(t, check.Dir(t))
+	orphan := begin(t, s, "gone", time.Now())
+	check.OK(t, s.Flush())
+	_, err := s.writes.Exec("DELETE FROM conversations")
+	check.OK(t, err)
+	s.Save(orphan)
+	s.Save(core.Message{SpanID: orphan.ID})
+	begin(t, s, "c", time.Now())
+	check.Equal(t, "spans", count(t, s, "SELECT count(*) FROM spans"), 2)
+}
+
+func TestNothingIsWrittenOnceDamageIsMet(t *testing.T) {
+	dir := check.Dir(t)
+	s, err := Open(filepath.Join(dir, "muster.db"))
+	check.OK(t, err)
+	begin(t, s, "c", time.Now())
+	page := count(t, s, "SELECT rootpage - 1 FROM sqlite_schema WHERE name = 'spans'") * 4096
+	check.OK(t, s.Close())
+	content := []byte(check.Read(dir, "muster.db"))
+	clear(content[page : page+4096])
+	check.Write(t, dir, "muster.db", string(content))
+
+	s, err = Open(s.path)
+	check.OK(t, err)
+	check.OK(t, s.Rename("c", "before it is met"))
+	_, err = s.Record("c")
+	check.Contains(t, fmt.Sprint(err), s.path, "is damaged")
+	check.Contains(t, fmt.Sprint(s.Rename("c", "after")), s.path, "is damaged")
+	conversation, err := s.Conversation("c")
+	check.OK(t, err)
+	check.Equal(t, "what can still be read", conversation.Title, "before it is met")
+	check.OK(t, s.Close())
+	check.Equal(t, "the file is unchanged", check.Read(dir, "muster.db") == string(content), true)
+}
+
+func TestThereIsNoMigrationWithoutABackup(t *testing.T) {
+	dir := check.Dir(t)
+	s := openIn(t, dir)
+	check.Write(t, dir, "muster.db.v1.backup", "an earlier one")
+	check.Write(t, dir, "muster.db.v1.backup.partial/in-the-way", "")
+	later := fstest.MapFS{"migrations/001.sql": {}, "migrations/002.sql": {}}
+	check.Contains(t, fmt.Sprint(s.migrateTo(later)), "backup")
+	check.Equal(t, "version", count(t, s, "PRAGMA user_version"), 1)
+	check.Equal(t, "the backup", check.Read(dir, "muster.db.v1.backup"), "an earlier one")
 }

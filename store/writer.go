@@ -8,12 +8,15 @@ import (
 	"sync"
 	"time"
 
+	"github.com/mattn/go-sqlite3"
+
 	"muster/core"
 	"muster/core/llm"
 )
 
-// batchDelay gathers events into one transaction. It is also the most that a crash can lose.
-const batchDelay = 100 * time.Millisecond
+// batchDelay gathers the events between two steps into one transaction. It is the most streamed
+// text that a crash can lose; the engine flushes each step itself.
+const batchDelay = 250 * time.Millisecond
 
 // writer saves events off the agents' path.
 type writer struct {
@@ -29,28 +32,38 @@ type writer struct {
 
 func startWriter(s *Store) *writer {
 	w := &writer{store: s, mailbox: core.NewMailbox(), stopping: make(chan struct{})}
-	w.running.Go(func() {
-		for {
-			select {
-			case <-w.mailbox.Ready():
-			case <-w.stopping:
-				return
-			}
-			select {
-			case <-time.After(batchDelay):
-				_ = w.flush() // tried again with the next batch, and reported when the turn ends
-			case <-w.stopping:
-				return
-			}
-		}
-	})
+	w.running.Go(w.run)
 	return w
+}
+
+func (w *writer) run() {
+	const retryDelay = 2 * time.Second
+	var retry <-chan time.Time
+	for {
+		select {
+		case <-w.mailbox.Ready():
+		case <-retry:
+		case <-w.stopping:
+			return
+		}
+		select {
+		case <-time.After(batchDelay):
+		case <-w.stopping:
+			return
+		}
+		if retry = nil; w.flush() != nil { // a turn reports it at its next step
+			retry = time.After(retryDelay)
+		}
+	}
 }
 
 func (w *writer) stop() error {
 	close(w.stopping)
 	w.running.Wait()
-	return w.flush()
+	if w.flush() != nil {
+		return fmt.Errorf("the last step is not saved in %s", w.store.path)
+	}
+	return nil
 }
 
 func (w *writer) flush() error {
@@ -60,7 +73,7 @@ func (w *writer) flush() error {
 		return nil
 	}
 	if err := w.store.write(func(tx *sql.Tx) error { return saveBatch(tx, w.unsaved) }); err != nil {
-		return fmt.Errorf("%s: %w", w.store.path, err)
+		return err
 	}
 	w.unsaved = nil
 	return nil
@@ -105,7 +118,8 @@ func saveBatch(tx *sql.Tx, events []core.Event) error {
 			_, err = tx.Exec(`INSERT OR IGNORE INTO prompts (id, content) VALUES (?, ?)`, event.ID, asJSON(event.Prompt))
 			err = errors.Join(err, saveUse(tx, event.TraceID, "prompt", event.ID))
 		}
-		if err != nil {
+		// A row whose trace is gone can never be saved, and would hold up all that comes after it.
+		if failure, _ := errors.AsType[sqlite3.Error](err); err != nil && failure.ExtendedCode != sqlite3.ErrConstraintNotNull {
 			return err
 		}
 	}

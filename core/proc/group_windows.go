@@ -23,3 +23,8 @@ func KillGroup(command *exec.Cmd) bool {
 	Isolate(kill)
 	return kill.Run() == nil
 }
+
+// Start starts an isolated command. The caller must call end, which is KillGroup.
+func Start(command *exec.Cmd) (end func(), err error) {
+	return func() { KillGroup(command) }, command.Start()
+}

@@ -93,7 +93,7 @@ func (w *Workspace) execute(ctx context.Context, argv []string, timeout time.Dur
 	defer reader.Close()
 	command := proc.Command(ctx, argv[0], argv[1:]...)
 	command.Dir, command.Env, command.Stdout, command.Stderr = w.Project, env, writer, writer
-	err = command.Start()
+	end, err := proc.Start(command)
 	_ = writer.Close() // the command has its own copy
 	if err != nil {
 		return "", err
@@ -113,7 +113,7 @@ func (w *Workspace) execute(ctx context.Context, argv []string, timeout time.Dur
 	case <-time.After(lingerTime):
 		note = "\n[Its background processes were ended with it.]"
 	}
-	proc.KillGroup(command)
+	end()
 	if ctx.Err() != nil && err != nil {
 		err = context.Cause(ctx)
 	}

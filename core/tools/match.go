@@ -11,6 +11,8 @@ import (
 	"github.com/aymanbagabas/go-udiff"
 )
 
+const maxMatches = 100_000
+
 // findEdits works out what replacing old by updated means for the text: at exact matches if
 // there are any, else at the one run of lines that differs from old only in whitespace.
 func (t text) findEdits(old, updated string, all bool) ([]udiff.Edit, error) {
@@ -21,6 +23,9 @@ func (t text) findEdits(old, updated string, all bool) ([]udiff.Edit, error) {
 		return nil, errors.New("old_text is empty. Quote the lines next to the place to change")
 	}
 	starts := occurrences(t.body, old, all)
+	if len(starts) > maxMatches {
+		return nil, fmt.Errorf("old_text matches more than %d places. Quote more, or use a command such as sed", maxMatches)
+	}
 	if len(starts) > 1 && !all {
 		return nil, ambiguous(len(starts), func(i int) int { return strings.Count(t.body[:starts[i]], "\n") })
 	}
@@ -45,7 +50,7 @@ func occurrences(body, old string, disjoint bool) []int {
 	var starts []int
 	for from := 0; ; {
 		index := strings.Index(body[from:], old)
-		if index < 0 {
+		if index < 0 || len(starts) > maxMatches {
 			return starts
 		}
 		starts = append(starts, from+index)

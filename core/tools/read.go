@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"strconv"
+	"strings"
 	"unicode/utf8"
 
 	"muster/core/permit"
@@ -70,9 +71,13 @@ func (w *Workspace) read(gate Gate, path string, first, limit int) (string, erro
 	if err != nil {
 		return "", err
 	}
-	lines := splitLines(parseText(string(content)).body)
-	if first > max(len(lines), 1) {
-		return "", fmt.Errorf("offset %d is past its last line, %d", first, len(lines))
+	body := parseText(string(content)).body
+	count := strings.Count(body, "\n")
+	if body != "" && !strings.HasSuffix(body, "\n") {
+		count++
+	}
+	if first > max(count, 1) {
+		return "", fmt.Errorf("offset %d is past its last line, %d", first, count)
 	}
 	result := page{room: w.Budget}
 	perLine := min(lineTokens, w.Budget)
@@ -80,8 +85,12 @@ func (w *Workspace) read(gate Gate, path string, first, limit int) (string, erro
 		perLine = w.Budget
 	}
 	var whole []int
-	for _, line := range lines[first-1:] {
-		number := first + result.lines
+	number := 0
+	for line := range strings.Lines(body) { // not split, which for short lines takes many times the file's size
+		if number++; number < first {
+			continue
+		}
+		line = strings.TrimSuffix(line, "\n")
 		if limit > 0 && result.lines == limit || !result.add(numbered(number, clipLine(line, perLine))) {
 			break
 		}
@@ -90,14 +99,14 @@ func (w *Workspace) read(gate Gate, path string, first, limit int) (string, erro
 		}
 	}
 	last := first + result.lines - 1
-	w.Seen.noteRead(path, raw, whole, len(lines))
+	w.Seen.noteRead(path, raw, whole, count)
 	switch {
-	case len(lines) == 0:
+	case count == 0:
 		result.note("The file is empty.")
-	case last < len(lines):
-		result.note("Lines %d-%d of %d. For more, use offset %d.", first, last, len(lines), last+1)
+	case last < count:
+		result.note("Lines %d-%d of %d. For more, use offset %d.", first, last, count, last+1)
 	case first > 1:
-		result.note("Lines %d-%d of %d.", first, last, len(lines))
+		result.note("Lines %d-%d of %d.", first, last, count)
 	}
 	if len(whole) < result.lines && limit != 1 {
 		result.note("To see more of a long line, read it alone, with limit 1.")

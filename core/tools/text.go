@@ -16,7 +16,11 @@ import (
 	"muster/core/tools/files"
 )
 
-const byteOrderMark = "\uFEFF"
+const (
+	byteOrderMark = "\uFEFF"
+	// maxEditedLines bounds the memory that matching and diffing take, which goes by lines.
+	maxEditedLines = 1_000_000
+)
 
 // decode gives a file's text as UTF-8 without a byte order mark. Stray bytes pass through.
 func decode(content []byte) []byte {
@@ -30,9 +34,9 @@ func decode(content []byte) []byte {
 // text is a file's content as a model sees it, with what it takes to write the same bytes back.
 type text struct {
 	bom string
-	// body has \n for every line ending, and endings has what each really is.
-	body    string
-	endings []string
+	// body has \n for every line ending. Each really is \r\n where crlf says so, and else the separator.
+	body, separator string
+	crlf            []bool
 }
 
 func parseText(content string) text {
@@ -40,25 +44,23 @@ func parseText(content string) text {
 	if rest, found := strings.CutPrefix(content, byteOrderMark); found {
 		t.bom, content = byteOrderMark, rest
 	}
-	separator := "\n"
-	if !strings.Contains(content, "\n") {
-		separator = "\r"
+	if t.separator = "\n"; !strings.Contains(content, "\n") {
+		t.separator = "\r"
 	}
+	t.crlf = make([]bool, 0, strings.Count(content, t.separator))
 	var body strings.Builder
 	body.Grow(len(content))
 	for {
-		line, rest, ended := strings.Cut(content, separator)
+		line, rest, ended := strings.Cut(content, t.separator)
 		if !ended {
-			t.body = body.String() + line
+			body.WriteString(line)
+			t.body = body.String()
 			return t
 		}
-		ending := separator
-		if bare, crlf := strings.CutSuffix(line, "\r"); crlf {
-			line, ending = bare, "\r\n"
-		}
+		line, crlf := strings.CutSuffix(line, "\r")
 		body.WriteString(line)
 		body.WriteByte('\n')
-		t.endings = append(t.endings, ending)
+		t.crlf = append(t.crlf, crlf)
 		content = rest
 	}
 }
@@ -73,7 +75,11 @@ func parseEditable(state files.State) (text, error) {
 	case state.Mode&0o200 == 0:
 		return text{}, errors.New("it is marked read-only")
 	}
-	return parseText(string(state.Content)), nil
+	t := parseText(string(state.Content))
+	if len(t.crlf) > maxEditedLines {
+		return text{}, fmt.Errorf("it has %d lines, and the limit is %d. Use a command such as sed", len(t.crlf), maxEditedLines)
+	}
+	return t, nil
 }
 
 // replace returns the edits that turn body[start:end] into new text, leaving equal lines alone.
@@ -107,22 +113,25 @@ func (t text) apply(edits []udiff.Edit) ([]byte, error) {
 		if legacy && addsNonASCII(removed, edit.New) {
 			return nil, errors.New("it is not UTF-8, so only ASCII text can be added without mixing encodings. Change just the ASCII parts, or convert the file first")
 		}
-		write(kept, line, len(t.endings))
+		write(kept, line, len(t.crlf))
 		line += strings.Count(kept, "\n")
 		replaced := strings.Count(removed, "\n")
 		write(edit.New, line, line+max(replaced-1, 0))
 		line += replaced
 		position = edit.End
 	}
-	write(t.body[position:], line, len(t.endings))
+	write(t.body[position:], line, len(t.crlf))
 	return out.Bytes(), nil
 }
 
 func (t text) ending(line int) string {
-	if len(t.endings) == 0 {
+	switch {
+	case len(t.crlf) == 0:
 		return "\n"
+	case t.crlf[min(line, len(t.crlf)-1)]:
+		return "\r\n"
 	}
-	return t.endings[min(line, len(t.endings)-1)]
+	return t.separator
 }
 
 func addsNonASCII(before, after string) bool {

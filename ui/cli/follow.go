@@ -30,7 +30,11 @@ type follower struct {
 
 // follow runs a turn to its end. An interrupt stops it in good order, and a second one at once.
 func follow(streams Streams, engine *core.Engine, turn core.Turn) (core.Result, error) {
-	interrupted, restoreSignals := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM, syscall.SIGHUP)
+	signals := []os.Signal{os.Interrupt, syscall.SIGTERM}
+	if !signal.Ignored(syscall.SIGHUP) { // as under nohup
+		signals = append(signals, syscall.SIGHUP)
+	}
+	interrupted, restoreSignals := signal.NotifyContext(context.Background(), signals...)
 	defer restoreSignals()
 	defer context.AfterFunc(interrupted, func() { restoreSignals(); engine.StopAll() })()
 

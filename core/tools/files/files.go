@@ -4,7 +4,6 @@ package files
 
 import (
 	"bytes"
-	"crypto/rand"
 	"errors"
 	"fmt"
 	"io"
@@ -12,7 +11,6 @@ import (
 	"os"
 	"path/filepath"
 	"strings"
-	"sync"
 	"syscall"
 
 	"github.com/aymanbagabas/go-udiff"
@@ -108,95 +106,4 @@ func checkUnmoved(path string) error {
 		return fmt.Errorf("it is now a link to %s", now.Real)
 	}
 	return err
-}
-
-// applying makes check-then-replace one step for all the agents of this process.
-var applying sync.Mutex
-
-// Apply makes the change if the file is still in its Before state. It calls record first,
-// and touches nothing if that fails. A new file with no After.Mode gets the usual one.
-func Apply(change Change, record func(...Change) error) error {
-	applying.Lock()
-	defer applying.Unlock()
-	if err := change.checkCurrent(); err != nil {
-		return err
-	}
-	dir := filepath.Dir(change.Path)
-	existing := dir
-	for !exists(existing) && existing != filepath.Dir(existing) {
-		change.NewDir, existing = existing, filepath.Dir(existing)
-	}
-	if change.After.Exists && change.After.Mode == 0 {
-		change.After.Mode = newFileMode
-	}
-	if err := record(change); err != nil {
-		return fmt.Errorf("nothing was written, because the old content could not be saved for undo: %w", err)
-	}
-	// Working from an open folder keeps a link that appears now from redirecting the write.
-	root, err := os.OpenRoot(existing)
-	if err != nil {
-		return err
-	}
-	defer root.Close()
-	if err := change.checkCurrent(); err != nil { // recording took a while
-		return err
-	}
-	name := Display(existing, change.Path)
-	if change.After.Exists {
-		err = change.write(root, name)
-	} else {
-		err = root.Remove(name)
-	}
-	if err == nil {
-		noteWrite(change.Path)
-	}
-	return err
-}
-
-func exists(path string) bool {
-	_, err := os.Lstat(path)
-	return err == nil
-}
-
-func (c Change) checkCurrent() error {
-	current, err := Load(c.Path)
-	if err == nil && !current.Equal(c.Before) {
-		return ErrStale
-	}
-	return err
-}
-
-func (c Change) write(root *os.Root, name string) error {
-	if err := root.MkdirAll(filepath.Dir(name), 0o777); err != nil {
-		return err
-	}
-	old, _ := root.Lstat(name) // nil for a new file
-	if old != nil && hasOtherNames(old) {
-		// A rename would leave the file's other names with the old content.
-		return c.fill(root, name, os.O_WRONLY, nil)
-	}
-	temporary := filepath.Join(filepath.Dir(name), ".muster-"+rand.Text()[:10]+".tmp")
-	err := c.fill(root, temporary, os.O_WRONLY|os.O_CREATE|os.O_EXCL, old)
-	if err == nil {
-		err = c.checkCurrent() // and so did the sync
-	}
-	if err == nil {
-		err = root.Rename(temporary, name)
-	}
-	if err != nil {
-		_ = root.Remove(temporary) // it may never have been made
-	}
-	return err
-}
-
-func (c Change) fill(root *os.Root, name string, flags int, replaces fs.FileInfo) error {
-	file, err := root.OpenFile(name, flags, 0o600)
-	if err != nil {
-		return err
-	}
-	_, err = file.Write(c.After.Content)
-	if replaces != nil {
-		copyOwner(file, replaces)
-	}
-	return errors.Join(err, file.Truncate(int64(len(c.After.Content))), file.Chmod(c.After.Mode), file.Sync(), file.Close())
 }

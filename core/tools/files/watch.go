@@ -26,6 +26,8 @@ type Watch struct {
 	confine func(argv []string) []string
 	before  map[string]watched
 	ignored []string
+	// written holds each file's information as [Apply] has left it since the watch began.
+	written sync.Map
 }
 
 type watched struct {
@@ -35,7 +37,7 @@ type watched struct {
 	state State
 }
 
-// StartWatch notes the state of the project. It returns nil outside a git repository.
+// StartWatch notes the state of the project, until Changes is called. It returns nil outside a git repository.
 // Files for which hides is true are left out, so that no secret is copied into the history.
 // A repository's settings can make git run programs, so git is confined as the command is.
 func StartWatch(ctx context.Context, project string, hides func(path string) bool, confine func(argv []string) []string) *Watch {
@@ -48,6 +50,7 @@ func StartWatch(ctx context.Context, project string, hides func(path string) boo
 	if err != nil {
 		return nil
 	}
+	watches.Store(w, nil)
 	w.ignored = strings.Split(string(ignored), "\x00")
 	blobs := map[string]string{}
 	for entry := range strings.SplitSeq(strings.TrimSuffix(string(listing), "\x00"), "\x00") {
@@ -79,6 +82,7 @@ func StartWatch(ctx context.Context, project string, hides func(path string) boo
 
 // Changes returns what differs from the start, less what [Apply] wrote meanwhile.
 func (w *Watch) Changes(ctx context.Context) []Change {
+	defer watches.Delete(w)
 	listing, _ := w.git(ctx, "ls-files", "-z", "--cached", "--others", "--exclude-standard") // the command may have removed the repository
 	names := slices.AppendSeq(strings.Split(string(listing), "\x00"), maps.Keys(w.before))
 	slices.Sort(names)
@@ -103,7 +107,7 @@ func (w *Watch) mayHaveChanged(name string) bool {
 	path := w.path(name)
 	old, existed := w.before[name]
 	if info, err := os.Lstat(path); err == nil {
-		ours, wasWritten := written.Load(path)
+		ours, wasWritten := w.written.Load(path)
 		if existed && unchanged(old.info, info) || wasWritten && unchanged(ours.(fs.FileInfo), info) || !existed && w.wasIgnored(name) {
 			return false
 		}
@@ -173,9 +177,8 @@ func (w *Watch) git(ctx context.Context, args ...string) ([]byte, error) {
 // Git returns a command that only reads the project's repository.
 func Git(ctx context.Context, project string, confine func(argv []string) []string, args ...string) *exec.Cmd {
 	argv := confine(append([]string{"git", "--no-optional-locks", "-c", "core.fsmonitor=false"}, args...))
-	command := exec.CommandContext(ctx, argv[0], argv[1:]...)
+	command := proc.Command(ctx, argv[0], argv[1:]...)
 	command.Dir = project
-	proc.Isolate(command)
 	return command
 }
 
@@ -183,11 +186,13 @@ func unchanged(a, b fs.FileInfo) bool {
 	return os.SameFile(a, b) && a.Size() == b.Size() && a.ModTime().Equal(b.ModTime()) && a.Mode() == b.Mode()
 }
 
-// written holds each file's information as [Apply] last left it.
-var written sync.Map
+// watches has those that are under way as its keys.
+var watches sync.Map
 
 func noteWrite(path string) {
 	if info, err := os.Lstat(path); err == nil {
-		written.Store(path, info)
+		for watch := range watches.Range {
+			watch.(*Watch).written.Store(path, info)
+		}
 	}
 }
