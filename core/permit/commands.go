@@ -11,7 +11,8 @@ import (
 // words say all that it does: no expansion, assignment, redirection to a file or control flow.
 func simpleCommands(script string) (commands [][]string, plain bool) {
 	file, err := syntax.NewParser().Parse(strings.NewReader(script), "")
-	if err != nil || !posixShell() {
+	// To the parser a carriage return is a space, after which a # would hide what bash goes on to run.
+	if err != nil || !posixShell() || strings.Contains(script, "\r") {
 		return nil, false
 	}
 	plain = true

@@ -41,14 +41,14 @@ func Resolve(project, name string) (Path, error) {
 		named = filepath.Join(project, named)
 	}
 	named = filepath.Clean(named)
-	real, err := followLinks(named, maxLinks)
+	real, err := followLinks(named, new(maxLinks))
 	return Path{Named: named, Real: real}, err
 }
 
 const maxLinks = 40
 
 // followLinks is EvalSymlinks for a path whose end may be missing, or be a link to a missing file.
-func followLinks(path string, linksLeft int) (string, error) {
+func followLinks(path string, linksLeft *int) (string, error) {
 	real, err := filepath.EvalSymlinks(path)
 	missing := errors.Is(err, fs.ErrNotExist) || errors.Is(err, syscall.ENOTDIR)
 	if !missing || path == filepath.Dir(path) {
@@ -63,12 +63,19 @@ func followLinks(path string, linksLeft int) (string, error) {
 	switch {
 	case target == "":
 		return path, nil
-	case linksLeft == 0:
+	case *linksLeft == 0:
 		return "", fmt.Errorf("%s: too many links", path)
-	case !filepath.IsAbs(target):
-		target = filepath.Join(parent, target)
+	case filepath.IsAbs(target):
+		parent, target = filepath.VolumeName(target)+string(filepath.Separator), target[len(filepath.VolumeName(target)):]
 	}
-	return followLinks(target, linksLeft-1)
+	*linksLeft--
+	// Name by name, because .. after a link goes up from where that leads.
+	for name := range strings.SplitSeq(filepath.ToSlash(target), "/") {
+		if parent, err = followLinks(filepath.Join(parent, name), linksLeft); err != nil {
+			return "", err
+		}
+	}
+	return parent, nil
 }
 
 // Within reports whether path is dir or lies below it.
