@@ -28,6 +28,11 @@ var Prices string
 //go:embed fonts/*.*tf
 var Fonts embed.FS
 
+// Translations holds a catalog for each language but English, under translations/.
+//
+//go:embed translations/*.json
+var Translations embed.FS
+
 // Icon is the app's icon, as a PNG.
 //
 //go:embed icon.png

@@ -44,6 +44,9 @@ func (r *Record) Apply(event Event) {
 	case HandedOff:
 		r.Agent = event.Agent
 	case Span:
+		if event.ParentID != "" && r.nodes[event.ParentID] == nil { // of a replay that began after the record was loaded
+			return
+		}
 		changed = r.place(event)
 		added = event.Usage.plusTimes(changed.Usage, -1)
 		changed.Span = event
@@ -189,6 +192,14 @@ func (n *Node) Call() llm.Call {
 		}
 	}
 	return llm.Call{}
+}
+
+// Root returns the trace that the node is in.
+func (n *Node) Root() *Node {
+	for n.Parent != nil {
+		n = n.Parent
+	}
+	return n
 }
 
 // All yields the node and all below it, parents first.

@@ -82,14 +82,14 @@ func (s *Store) Delete(id string) error {
 		if err != nil || len(running) > 0 {
 			return errors.Join(err, errors.New("a turn is still running in this conversation. Stop it, and then delete it"))
 		}
-		err = execAll(tx, []any{id}, `
+		err = execAll(tx, []any{id, DraftKey(id), AttachmentsKey(id)}, `
 			WITH RECURSIVE line (trace, heir) AS (
 				SELECT head, id FROM conversations WHERE id != ?1 AND project = (SELECT project FROM conversations WHERE id = ?1)
 				UNION ALL SELECT previous, heir FROM line JOIN traces ON number = trace)
 			UPDATE traces SET conversation_id = heir FROM line WHERE number = trace AND conversation_id = ?1`,
 			`DELETE FROM search WHERE rowid IN (SELECT number FROM traces WHERE conversation_id = ?1)`,
 			`DELETE FROM grants WHERE conversation_id = ?1 AND ?1 != ''`,
-			`DELETE FROM remembered WHERE key = '`+draftPrefix+`' || ?1`,
+			`DELETE FROM remembered WHERE key IN (?2, ?3)`,
 			`DELETE FROM conversations WHERE id = ?1`)
 		if err != nil {
 			return err

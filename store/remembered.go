@@ -18,10 +18,11 @@ func (s *Store) RecentProjects(limit int) ([]string, error) {
 		GROUP BY path ORDER BY max(opened_at) DESC LIMIT ?`, limit)
 }
 
-const draftPrefix = "draft:"
-
 // DraftKey is where to remember a conversation's draft, so that it is deleted with the conversation.
-func DraftKey(owner string) string { return draftPrefix + owner }
+func DraftKey(owner string) string { return "draft:" + owner }
+
+// AttachmentsKey is the same for the draft's attachments.
+func AttachmentsKey(owner string) string { return "attachments:" + owner }
 
 // Remember keeps a value for the window's next start. An empty one is forgotten.
 func (s *Store) Remember(key, value string) (err error) {

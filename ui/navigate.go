@@ -1,19 +1,25 @@
 package ui
 
 import (
+	"cmp"
+	"context"
 	"errors"
-	"time"
+	"os"
+
+	"fyne.io/fyne/v2"
 
 	"muster/core"
 	"muster/core/config"
 	"muster/store"
-	"muster/ui/grants"
+	"muster/ui/projects"
+	"muster/ui/sidebar"
 	"muster/ui/transcript"
 )
 
 const (
 	recentProjects = 12
 	modelKey       = "model"
+	thinkKey       = "think"
 )
 
 func openKey(project string) string { return "open:" + project }
@@ -21,49 +27,54 @@ func openKey(project string) string { return "open:" + project }
 // start opens the given project, else the last one, else the picker.
 func (w *Window) start(project string) {
 	w.refresh()
-	w.background(func() (func(), error) {
+	w.pump.Queue(func() (func(), error) {
 		model, modelErr := w.db.Recall(modelKey)
+		think, thinkErr := w.db.Recall(thinkKey)
 		recent, err := w.db.RecentProjects(1)
 		read := w.readSetup("")
 		return func() {
-			if w.setup = read; read.settings.Model == "" {
+			if w.useSetup(read); read.settings.Model == "" {
 				w.preferred.Model = model
 			}
-			switch {
-			case project != "":
-				w.openProject(project)
-			case len(recent) > 0:
-				w.openProject(recent[0])
-			default:
-				w.pickProject()
+			if think != "" && read.settings.Think == nil {
+				w.think = new(think == "true")
 			}
-		}, errors.Join(modelErr, err)
+			if project = cmp.Or(append([]string{project}, recent...)...); project != "" {
+				w.openProject(project)
+			} else {
+				w.pickProject()
+				w.reread()
+			}
+		}, errors.Join(modelErr, thinkErr, err)
 	})
-	w.reread()
 	w.restoreDefinition()
+	w.scheduleUpkeep(firstUpkeep)
 }
 
 // catchUp takes in what changed while the user was in another window.
 func (w *Window) catchUp() {
-	w.reread()
-	w.reload()
+	if !w.inFront {
+		w.inFront = true
+		w.reread()
+		w.listChats()
+		w.reload()
+		w.reloadScreen()
+	}
 }
 
 // reload reads the open conversation again, unless events keep it current.
 func (w *Window) reload() {
-	open, project := w.open, w.project
-	if project == "" || w.running[open.ID] != nil {
+	open := w.open
+	if open.Updated.IsZero() || w.running[open.ID] != nil {
 		return
 	}
-	w.reloadedAt = time.Now()
-	w.background(func() (func(), error) {
-		conversations, err := w.db.Conversations(w.pump.ctx, project, "", 200)
-		record, recordErr := w.db.Record(open.ID)
+	w.reloading.Run(func(context.Context) (func(), error) {
+		record, err := w.db.Record(open.ID)
+		if errors.Is(err, store.ErrNotFound) { // another window has deleted it
+			record, err = &core.Record{Conversation: core.Conversation{ID: core.NewID(), Project: open.Project}}, nil
+		}
 		return func() {
-			if w.open != open || w.running[open.ID] != nil || err != nil {
-				return
-			}
-			if w.conversations = conversations; recordErr == nil {
+			if w.open == open && w.running[open.ID] == nil {
 				record.Agent, record.Model, record.Mode = open.Agent, open.Model, open.Mode
 				w.open = record
 			}
@@ -71,122 +82,168 @@ func (w *Window) reload() {
 	})
 }
 
+// enter changes the screen, and gives the keyboard to a widget of it, or with nil to none.
+func (w *Window) enter(screen screen, focus fyne.Focusable) {
+	w.window.Canvas().Unfocus()
+	w.screen = screen
+	if w.refresh(); focus != nil {
+		w.window.Canvas().Focus(focus)
+	}
+}
+
+func (w *Window) goTo(place sidebar.Place) {
+	switch place {
+	case sidebar.Traces:
+		w.traces.Reload()
+		w.enter(tracesScreen, w.traces.Search())
+	case sidebar.Costs:
+		w.costs.Reload()
+		w.enter(costsScreen, nil)
+	case sidebar.Agents:
+		w.showAgents()
+	default:
+		w.back()
+	}
+}
+
+// escape goes one step back.
+func (w *Window) escape() {
+	switch {
+	case w.find.Visible():
+		w.find.Field.OnEscape()
+	case w.screen == replayScreen:
+		w.goTo(sidebar.Traces)
+	case w.isAside():
+		w.back()
+	}
+}
+
+// back returns to the chat.
+func (w *Window) back() { w.focusOn("") }
+
+// focusOn shows one span in place of the chat, or with "" the chat.
+func (w *Window) focusOn(spanID string) {
+	if w.focusID = spanID; w.open.ID == "" {
+		w.pickProject()
+		return
+	}
+	w.enter(chatScreen, w.composer.Input)
+}
+
+// showSheet keeps the scroll position when it is given the topic that is on screen.
+func (w *Window) showSheet(screen screen, topic string, items []transcript.Item) {
+	if w.screen == screen && w.sheetTopic == topic {
+		w.sheet.Replace(items)
+		return
+	}
+	w.window.Canvas().Unfocus()
+	w.screen, w.sheetTopic, w.focusID = screen, topic, ""
+	w.sheet.Load(items, false)
+}
+
+func (w *Window) startFinding() {
+	switch {
+	case w.screen == tracesScreen:
+		w.window.Canvas().Focus(w.traces.Search())
+	case w.open.ID != "":
+		w.find.Show()
+		w.enter(chatScreen, w.find.Field)
+		w.find.Field.SelectAll()
+	}
+}
+
 func (w *Window) pickProject() {
-	if w.screen == projectScreen && w.project != "" {
+	if w.screen == projectScreen && w.open.ID != "" {
 		w.back()
 		return
 	}
-	w.background(func() (func(), error) {
+	w.enter(projectScreen, w.picker.Path)
+	w.pump.Go(func(context.Context) (func(), error) {
 		recent, err := w.db.RecentProjects(recentProjects)
-		return func() {
-			w.picker.SetRecent(recent)
-			w.screen = projectScreen
-			w.refresh()
-			w.window.Canvas().Focus(w.picker.Path)
-		}, err
+		folders := projects.Suggest(recent)
+		return func() { w.picker.Set(folders) }, err
 	})
 }
 
+func (w *Window) createProject(path string) {
+	w.pump.Queue(func() (func(), error) { return nil, os.MkdirAll(path, 0o755) })
+	w.openProject(path)
+}
+
 func (w *Window) openProject(path string) {
-	w.background(func() (func(), error) {
+	w.pump.Queue(func() (func(), error) {
 		project, err := config.ResolveProject(path)
 		if err != nil {
 			return func() {
-				if w.screen != projectScreen {
+				if w.reread(); w.screen != projectScreen {
 					w.pickProject()
 				}
 			}, err
 		}
-		conversations, listErr := w.db.Conversations(w.pump.ctx, project, "", 200)
 		last, err := w.db.Recall(openKey(project))
 		return func() {
-			if project != w.project {
-				w.preferred.Mode, w.preferred.Agent = "", "" // what suits one project says nothing about another
-			}
-			w.problem, w.project, w.conversations = nil, project, conversations
+			w.problem = nil
 			w.picker.Path.SetText("")
-			w.reread()
-			if last == "" {
-				w.newChat()
-			} else {
-				w.openConversation(last)
-			}
-		}, errors.Join(listErr, err, w.db.NoteProject(project))
+			w.useProject(project)
+			w.openConversation(cmp.Or(last, core.NewID()))
+		}, errors.Join(err, w.db.NoteProject(project))
 	})
 }
 
-func (w *Window) newChat() { w.openConversation(core.NewID()) }
+func (w *Window) useProject(project string) {
+	if project != w.project {
+		w.preferred.Mode, w.preferred.Agent = "", "" // what suits one project says nothing about another
+		w.project, w.conversations, w.files = project, nil, nil
+		w.sidebar.Search.SetText("")
+	}
+	w.listChats()
+	w.reread()
+}
 
-// openConversation shows a stored conversation, or an empty one if the id is new.
-func (w *Window) openConversation(id string) {
+func (w *Window) newChat() {
+	if w.project != "" {
+		w.openConversation(core.NewID())
+	}
+}
+
+func (w *Window) openConversation(id string) { w.openThen(id, w.back) }
+
+// openThen shows a stored conversation, in whichever project it is, or an empty one if the id is new.
+func (w *Window) openThen(id string, then func()) {
 	w.wanted = id
 	project, live := w.project, w.running[id]
-	w.background(func() (func(), error) {
-		record, err, key := live, error(nil), id
+	if live != nil {
+		project = live.Project
+	}
+	w.pump.Queue(func() (func(), error) {
+		record, owner := live, id
 		if live == nil {
-			record, err = w.db.Record(id)
+			var err error
+			if record, err = w.db.Record(id); errors.Is(err, store.ErrNotFound) {
+				record, owner = &core.Record{Conversation: core.Conversation{ID: id, Project: project}}, project
+			} else if err != nil {
+				return nil, err
+			}
+			project = record.Project
 		}
-		if errors.Is(err, store.ErrNotFound) {
-			record, err, key = &core.Record{Conversation: core.Conversation{ID: id, Project: project}}, nil, project
-		}
-		if err != nil {
-			return nil, err
-		}
-		draft, err := w.db.Recall(store.DraftKey(key))
+		kept, err := recallDraft(w.db, owner)
 		return func() {
 			if w.wanted == id {
-				w.show(record, draft)
+				w.show(record, kept)
+				then()
 			}
 		}, errors.Join(err, w.db.Remember(openKey(project), id))
 	})
 }
 
-func (w *Window) show(record *core.Record, draft string) {
+func (w *Window) show(record *core.Record, kept draft) {
+	if record.Project != w.project {
+		w.useProject(record.Project)
+	}
 	// The draft on screen is newer than the stored one, and must not be replaced by it.
 	if owner := draftOwner(record); owner != draftOwner(w.open) {
 		w.saveDraft()
-		defer w.composer.Input.Restore(draft)
+		defer w.restoreDraft(kept)
 	}
-	if live := w.running[record.ID]; live != nil {
-		record = live
-	}
-	w.open = record
-	w.back()
-}
-
-// back returns to the chat.
-func (w *Window) back() {
-	w.screen, w.focusID = chatScreen, ""
-	w.refresh()
-	w.window.Canvas().Focus(w.composer.Input)
-}
-
-// focusOn shows one span in place of the chat.
-func (w *Window) focusOn(spanID string) {
-	w.screen, w.focusID = chatScreen, spanID
-	w.refresh()
-	w.window.Canvas().Focus(w.composer.Input)
-}
-
-// showSheet keeps the scroll position when it is given the subject that is on screen.
-func (w *Window) showSheet(title, subject string, items []transcript.Item) {
-	if w.screen == sheetScreen && w.sheetTitle == title && w.sheetSubject == subject {
-		w.sheet.Replace(items)
-		return
-	}
-	w.screen, w.sheetTitle, w.sheetSubject, w.focusID = sheetScreen, title, subject, ""
-	w.sheet.Load(items, false)
-}
-
-func (w *Window) showGrants() {
-	conversation, rules := w.open.Conversation, w.setup.settings.Permissions
-	revoke := func(grant core.Grant) {
-		w.background(func() (func(), error) { return w.showGrants, w.db.RevokeGrant(grant) })
-	}
-	w.background(func() (func(), error) {
-		granted, err := w.db.Grants(conversation.Project, conversation.ID)
-		return func() {
-			w.showSheet("Standing grants", "", grants.Items(granted, rules, w.home.SettingsFile(), revoke))
-		}, err
-	})
+	w.open, w.focusID = cmp.Or(w.running[record.ID], record), ""
 }

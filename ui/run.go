@@ -14,13 +14,37 @@ import (
 	"muster/store"
 	"muster/ui/format"
 	"muster/ui/look"
+	"muster/ui/words"
 )
 
 // Run opens the window, on a project if one is given, and returns when it is closed.
-func Run(project string) error {
+func Run(project string) error { return run(project, func(*Window) {}) }
+
+// run calls opened just before the window shows.
+func run(project string, opened func(*Window)) error {
 	if err := checkDisplay(); err != nil {
 		return err
 	}
+	window := newApp().NewWindow("Muster") // the desktop entry knows the window by this first title
+	home, err := config.FindHome()
+	own, _ := config.Load(home.SettingsFile()) // the banner will say what is wrong with them
+	appear(config.Window{}, own.Window)
+	if err != nil {
+		return explain(window, err)
+	}
+	db, err := store.Open(home.Database())
+	if err != nil {
+		return explain(window, err)
+	}
+	w := newWindow(window, core.New(core.Options{Store: db, Home: home}), db, home, own)
+	w.start(project)
+	opened(w)
+	window.ShowAndRun()
+	w.close()
+	return db.Close()
+}
+
+func newApp() fyne.App {
 	// Without metadata, Fyne looks for FyneApp.toml in the working folder, which may be the user's project.
 	metadata := fyne.AppMetadata{
 		Name: "Muster", Version: assets.Version,
@@ -31,32 +55,13 @@ func Run(project string) error {
 	application := app.NewWithID("")
 	metadata.ID = "app.muster.Muster"
 	app.SetMetadata(metadata)
-	application.Settings().SetTheme(look.Theme{})
-	window := application.NewWindow("Muster")
-
-	home, err := config.FindHome()
-	if err != nil {
-		return explain(window, err)
-	}
-	db, err := store.Open(home.Database())
-	if err != nil {
-		return explain(window, err)
-	}
-	engine := core.New(core.Options{Store: db, Home: home})
-	w := newWindow(window, engine, db, home, fyne.Do)
-	w.start(project)
-	application.Lifecycle().SetOnEnteredForeground(w.catchUp)
-	window.SetOnClosed(w.pump.cancel)
-	window.Resize(fyne.NewSize(1360, 820))
-	window.ShowAndRun()
-	w.close()
-	return db.Close()
+	return application
 }
 
 // explain shows why Muster cannot start: whoever double-clicked it has no terminal to read.
 func explain(window fyne.Window, err error) error {
-	message := &widget.Label{Text: format.Sentence(err.Error()) + ".", Wrapping: fyne.TextWrapWord, Selectable: true}
-	window.SetContent(container.NewBorder(nil, container.NewCenter(look.NewButton("Quit", window.Close)), nil, nil, message))
+	message := &widget.Label{Text: format.Explanation(err.Error()), Wrapping: fyne.TextWrapWord, Selectable: true}
+	window.SetContent(container.NewBorder(nil, container.NewCenter(look.NewButton(words.T("Quit"), window.Close)), nil, nil, message))
 	window.Resize(fyne.NewSize(560, 180))
 	window.ShowAndRun()
 	return err

@@ -9,40 +9,7 @@ import (
 	"muster/ui/agents"
 )
 
-const (
-	definitionKey = "definition"
-	agentsTitle   = "Agents and workflows"
-)
-
-// setup is what the files on disk say.
-type setup struct {
-	settings config.Settings
-	team     config.Team
-	problem  error
-}
-
-// readSetup may be called off the UI thread.
-func (w *Window) readSetup(project string) (s setup) {
-	s.settings, s.team, s.problem = config.LoadProject(w.home, project, w.db.IsTrusted)
-	return s
-}
-
-// reread takes in the settings and definitions as they are now, and lists the models.
-func (w *Window) reread() {
-	project := w.project
-	w.background(func() (func(), error) {
-		read := w.readSetup(project)
-		return func() {
-			if project != w.project {
-				return
-			}
-			if w.setup = read; read.problem == nil { // broken settings may name another server than the default
-				w.checkServers()
-			}
-			w.redrawSheet()
-		}, nil
-	})
-}
+const definitionKey = "definition"
 
 func (w *Window) showAgents() {
 	if w.editor.Draft() != nil {
@@ -55,7 +22,7 @@ func (w *Window) showAgents() {
 }
 
 func (w *Window) drawAgents() {
-	w.showSheet(agentsTitle, "", agents.Items(w.setup.team, agents.Actions{
+	w.showSheet(agentsScreen, "", agents.Items(w.setup.team, agents.Actions{
 		New: func() { w.edit(&agents.Draft{Text: assets.NewAgent}) },
 		Copy: func(agent config.Agent) {
 			agent.Name += "-copy"
@@ -64,7 +31,7 @@ func (w *Window) drawAgents() {
 			w.edit(&agents.Draft{Text: text})
 		},
 		Edit: func(file string) {
-			w.background(func() (func(), error) {
+			w.pump.Queue(func() (func(), error) {
 				draft, err := agents.Open(file)
 				if err != nil {
 					return nil, err
@@ -73,7 +40,7 @@ func (w *Window) drawAgents() {
 			})
 		},
 		Trust: func(waiting config.Waiting) {
-			w.background(func() (func(), error) { return w.reread, w.db.Trust(waiting.File, waiting.Content) })
+			w.pump.Queue(func() (func(), error) { return w.reread, w.db.Trust(waiting.File, waiting.Content) })
 		},
 		UseWorkflow: w.useWorkflow,
 	}))
@@ -84,13 +51,11 @@ func (w *Window) edit(draft *agents.Draft) {
 	if draft != nil {
 		w.editor.Set(draft)
 	}
-	w.screen = editorScreen
-	w.refresh()
-	w.window.Canvas().Focus(w.editor.Input)
+	w.enter(editorScreen, w.editor.Input)
 }
 
 func (w *Window) saveDefinition(draft agents.Draft) {
-	w.background(func() (func(), error) {
+	w.pump.Queue(func() (func(), error) {
 		file, content, err := draft.Save(w.home.AgentsDir())
 		if err != nil {
 			return nil, err
@@ -109,11 +74,11 @@ func (w *Window) closeEditor() {
 // keepDefinition saves an unfinished definition for the next start, or forgets a finished one.
 func (w *Window) keepDefinition() {
 	encoded, err := json.Marshal(w.editor.Draft())
-	w.background(func() (func(), error) { return nil, errors.Join(err, w.db.Remember(definitionKey, string(encoded))) })
+	w.pump.Queue(func() (func(), error) { return nil, errors.Join(err, w.db.Remember(definitionKey, string(encoded))) })
 }
 
 func (w *Window) restoreDefinition() {
-	w.background(func() (func(), error) {
+	w.pump.Queue(func() (func(), error) {
 		var draft *agents.Draft
 		kept, err := w.db.Recall(definitionKey)
 		if kept != "" {

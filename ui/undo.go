@@ -7,6 +7,7 @@ import (
 	"muster/core"
 	"muster/store"
 	"muster/ui/changes"
+	"muster/ui/words"
 )
 
 // lastChange returns the open conversation's latest trace if it has ended and changed files.
@@ -26,10 +27,11 @@ func (w *Window) lastChange() *core.Node {
 func (w *Window) undoLast() {
 	trace := w.lastChange()
 	if trace == nil {
+		w.refuse(errors.New(words.T("no turn that has ended in this chat changed a file")))
 		return
 	}
 	traceID, record := trace.ID, w.open
-	w.background(func() (func(), error) {
+	w.pump.Queue(func() (func(), error) {
 		changed, err := w.engine.Changes(traceID)
 		sure := core.WithStanding(changed, core.Undoable)
 		return func() {
@@ -48,12 +50,11 @@ func (w *Window) undoLast() {
 
 func (w *Window) undo(traceID string, picked []core.ChangedFile, then func()) {
 	if !w.claim() {
-		w.report(store.ErrBusy)
-		w.refresh()
+		w.refuse(store.ErrBusy)
 		return
 	}
 	conversation, trace := w.open.Conversation, w.open.Node(traceID).Span
-	w.background(func() (func(), error) {
+	w.pump.Queue(func() (func(), error) {
 		result, err := w.engine.Undo(conversation, trace, picked)
 		if err != nil {
 			return func() { delete(w.running, conversation.ID) }, err
@@ -68,12 +69,12 @@ func (w *Window) undo(traceID string, picked []core.ChangedFile, then func()) {
 func (w *Window) showChanges(traceID string) {
 	conversation := w.open.Conversation
 	undo := func(picked []core.ChangedFile) { w.undo(traceID, picked, func() { w.showChanges(traceID) }) }
-	w.background(func() (func(), error) {
+	w.pump.Queue(func() (func(), error) {
 		changed, err := w.engine.Changes(traceID)
 		items := changes.Items(conversation.Project, changed, undo)
 		return func() {
 			if w.open.ID == conversation.ID && err == nil {
-				w.showSheet("Changes", traceID, items)
+				w.showSheet(changesScreen, traceID, items)
 			}
 		}, err
 	})

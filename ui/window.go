@@ -10,17 +10,12 @@ import (
 
 	"muster/core"
 	"muster/core/config"
-	"muster/core/llm"
-	"muster/core/tools/mcp"
 	"muster/store"
-	"muster/ui/agents"
-	"muster/ui/chat"
 	"muster/ui/composer"
-	"muster/ui/projects"
-	"muster/ui/sidebar"
-	"muster/ui/subagents"
-	"muster/ui/tracetree"
-	"muster/ui/transcript"
+	"muster/ui/format"
+	"muster/ui/models"
+	"muster/ui/pump"
+	"muster/ui/words"
 )
 
 // screen is what fills the middle of the window.
@@ -29,9 +24,15 @@ type screen int
 const (
 	chatScreen screen = iota
 	projectScreen
-	// sheetScreen is a page over the chat, such as a turn's changes.
-	sheetScreen
+	changesScreen
+	helpScreen
+	agentsScreen
 	editorScreen
+	tracesScreen
+	replayScreen
+	costsScreen
+	settingsScreen
+	modelsScreen
 )
 
 // Window holds what is on screen, and connects the panels to the engine and the store.
@@ -40,16 +41,12 @@ type Window struct {
 	engine *core.Engine
 	db     *store.Store
 	home   config.Home
-	pump   *pump
+	pump   *pump.Pump
 
-	setup      setup
-	models     []llm.Model
-	listings   map[string]core.Listing
-	mcpServers []mcp.Status
-	// serverChecks numbers the checks, so that only the latest counts.
-	serverChecks int
+	setup setup
+	servers
 	// The banner shows the first problem that is set: this one, the setup's, the server's.
-	problem, serverProblem error
+	problem error
 
 	project       string
 	conversations []core.Conversation
@@ -59,64 +56,61 @@ type Window struct {
 	// running holds the records of the turns that this window started, open or not.
 	running   map[string]*core.Record
 	approvals []core.Approval
-	// preferred are the pickers' values for a new chat.
+	grants    []core.Grant
+	// preferred are the pickers' values for a new chat, and think the switch once it has been touched.
 	preferred composer.Choices
+	think     *bool
+	files     []string
 
-	screen                   screen
-	sheetTitle, sheetSubject string
-	focusID                  string
-	draftTimer               *time.Timer
-	reloadedAt               time.Time
-	preloadedAt              map[string]time.Time
+	screen  screen
+	focusID string
+	// inFront is false while the user is in another program.
+	inFront     bool
+	draftTimer  *time.Timer
+	preloadedAt map[string]time.Time
 
+	listingChats, reloading, listingFiles *pump.Latest
+	upkeep
+
+	panels
 	frame
-	sidebar   *sidebar.Sidebar
-	picker    *projects.Picker
-	chat      *chat.Chat
-	sheet     *transcript.View
-	editor    *agents.Editor
-	card      *chat.ApprovalCard
-	composer  *composer.Composer
-	subagents *subagents.Panel
-	tree      *tracetree.Tree
+	// getModels outlives a change of language, which makes the panels anew: it may be downloading.
+	getModels *models.Screen
 }
 
-// newWindow builds the panels. post must run a function on the UI thread, later.
-func newWindow(window fyne.Window, engine *core.Engine, db *store.Store, home config.Home, post func(func())) *Window {
+func newWindow(window fyne.Window, engine *core.Engine, db *store.Store, home config.Home, own config.Settings) *Window {
 	w := &Window{
-		window: window, engine: engine, db: db, home: home,
-		setup: setup{settings: config.Defaults(), team: config.BuiltIn()}, open: &core.Record{}, running: map[string]*core.Record{}, preloadedAt: map[string]time.Time{},
-		listings: map[string]core.Listing{},
+		window: window, engine: engine, db: db, home: home, inFront: true,
+		setup: setup{own: own, settings: config.Defaults(), team: config.BuiltIn()}, servers: servers{listings: map[string]core.Listing{}},
+		open: &core.Record{}, running: map[string]*core.Record{}, preloadedAt: map[string]time.Time{},
 	}
-	w.pump = startPump(engine.Subscribe(), post, w.apply)
-	w.sidebar = sidebar.New(sidebar.Actions{
-		PickProject: w.pickProject, NewChat: w.newChat, Open: w.openConversation, ShowGrants: w.showGrants, ShowAgents: w.showAgents, ShowProviders: w.showProviders,
-	})
-	w.picker = projects.New(window, w.openProject)
-	w.chat = chat.New(w.pump.post, chat.Actions{Open: w.focusOn, Retry: w.retry, Review: w.showChanges})
-	w.sheet = transcript.New(w.pump.post)
-	w.editor = agents.NewEditor(w.saveDefinition, w.closeEditor)
-	w.card = chat.NewApprovalCard(w.pump.post, w.answer)
-	w.composer = composer.New(composer.Actions{
-		Send: w.send, Stop: w.stopTurn, Edited: w.edited, Choose: w.choose, RefreshModels: w.reread, UseWorkflow: w.useWorkflow,
-	})
-	w.subagents = subagents.New(subagents.Actions{Open: w.focusOn, Stop: w.stop, Retry: w.retry})
-	w.tree = tracetree.New(w.focusOn)
+	w.pump = pump.Start(engine.Subscribe(), pump.Hooks{ToUI: fyne.Do, Apply: w.apply, Report: w.report, Refresh: w.refresh})
+	w.listingChats, w.reloading, w.listingFiles = w.pump.Latest(), w.pump.Latest(), w.pump.Latest()
+	w.getModels = w.newModelsScreen()
+	w.sizes = recallSizes(db)
 	window.SetPadded(false)
-	window.SetContent(w.assemble())
-	window.SetOnDropped(func(_ fyne.Position, dropped []fyne.URI) {
-		if w.screen == projectScreen && len(dropped) > 0 {
-			w.openProject(dropped[0].Path())
+	w.build()
+	window.Resize(w.sizes.Window)
+	window.SetOnDropped(w.dropped)
+	window.SetCloseIntercept(w.quit)
+	window.SetOnClosed(w.pump.Cancel)
+	window.Canvas().SetOnTypedKey(func(event *fyne.KeyEvent) {
+		if event.Name == fyne.KeyEscape {
+			w.escape()
 		}
 	})
+	lifecycle := fyne.CurrentApp().Lifecycle()
+	lifecycle.SetOnEnteredForeground(w.catchUp)
+	lifecycle.SetOnExitedForeground(func() { w.inFront = false })
 	return w
 }
 
 // close stops all work and saves the drafts. The UI thread has ended by now.
 func (w *Window) close() {
-	w.pump.stop(func() {
+	w.pump.Stop(func() {
 		w.saveDraft()
 		w.keepDefinition()
+		w.rememberSizes()
 	})
 	w.engine.Close()
 }
@@ -124,40 +118,55 @@ func (w *Window) close() {
 // apply is the one place where the engine's events enter the UI thread. With none, it is a clock tick.
 func (w *Window) apply(events []core.Event) {
 	for _, event := range events {
-		id := core.ConversationOf(event)
-		if record := w.running[id]; record != nil {
+		if record := w.running[core.ConversationOf(event)]; record != nil {
 			record.Apply(event)
 		}
 		switch event := event.(type) {
 		case core.Conversation:
-			if event.Project == w.project {
-				others := slices.DeleteFunc(w.conversations, func(c core.Conversation) bool { return c.ID == id })
-				w.conversations = slices.Insert(others, 0, event)
-			}
+			w.listChats()
+			w.reloadScreen()
 		case core.Span:
 			if event.Kind == core.TraceSpan && event.Status != core.Running {
-				w.turnEnded(event)
+				w.traceEnded(event)
 			}
 		case core.Approval:
-			w.approvals = append(w.approvals, event)
+			if w.approvals = append(w.approvals, event); len(w.approvals) == 1 && !w.inFront {
+				w.notify(event.ConversationID, words.T("Waiting for your approval"))
+			}
 		case core.Settled:
 			w.approvals = slices.DeleteFunc(w.approvals, func(a core.Approval) bool { return a.ID == event.ApprovalID })
 		}
 	}
 	// Another process's turn sends no events here.
-	if w.open.Running() != nil && time.Since(w.reloadedAt) > time.Second {
+	if w.open.Running() != nil && w.reloading.Due(time.Second) {
 		w.reload()
 	}
 	w.refresh()
 }
 
-func (w *Window) turnEnded(trace core.Span) {
+func (w *Window) traceEnded(trace core.Span) {
+	w.reloadScreen()
+	w.keepUp()
+	if trace.Replays != "" {
+		w.reload() // for its cost
+		return
+	}
+	if trace.Status != core.Cancelled && (!w.inFront || trace.ConversationID != w.open.ID) {
+		w.notify(trace.ConversationID, format.Status(trace.Status))
+	}
 	delete(w.running, trace.ConversationID)
 	if errors.Is(w.problem, errWait) {
 		w.problem = nil
 	}
 	if trace.Status == core.Failed || w.serverProblem != nil {
 		w.reread()
+	}
+}
+
+// notify tells the user of a running chat through the system. Its title goes where no markup is read.
+func (w *Window) notify(conversationID, text string) {
+	if record := w.running[conversationID]; record != nil {
+		go fyne.CurrentApp().SendNotification(fyne.NewNotification(format.OneLine(record.Title), text)) // it waits for the desktop
 	}
 }
 
@@ -168,22 +177,15 @@ func (w *Window) choices() composer.Choices {
 		Agent: cmp.Or(w.open.Agent, w.preferred.Agent, config.DefaultAgent),
 		Model: cmp.Or(w.open.Model, w.preferred.Model, w.setup.settings.Model, automatic),
 		Mode:  cmp.Or(w.open.Mode, w.preferred.Mode, w.setup.settings.Approve),
+		Think: *cmp.Or(w.think, new(w.setup.settings.ThinkLevel() != "false")),
 	}
 }
 
 // report shows an error, if there is one, in the banner.
 func (w *Window) report(err error) { w.problem = cmp.Or(err, w.problem) }
 
-// background runs slow work off the UI thread, in the order asked. The function that it returns,
-// or its error, then comes back to the UI thread.
-func (w *Window) background(work func() (then func(), err error)) {
-	w.pump.queue(func() {
-		then, err := work()
-		w.pump.post(func() {
-			if w.report(err); then != nil {
-				then()
-			}
-			w.refresh()
-		})
-	})
+// refuse is report for an action that goes no further.
+func (w *Window) refuse(err error) {
+	w.report(err)
+	w.refresh()
 }

@@ -14,6 +14,7 @@ import (
 	"muster/core/tools/files"
 	"muster/ui/format"
 	"muster/ui/look"
+	"muster/ui/words"
 )
 
 // Draft is a definition that is being written.
@@ -79,16 +80,16 @@ type Editor struct {
 func NewEditor(save func(Draft), cancel func()) *Editor {
 	e := &Editor{Input: widget.NewMultiLineEntry()}
 	e.Input.TextStyle.Monospace, e.Input.Wrapping = true, fyne.TextWrapWord
-	buttons := look.Row(look.NewPrimaryButton("Save", func() {
+	buttons := look.Row(look.NewPrimaryButton(words.T("Save"), func() {
 		if draft := e.Draft(); draft != nil {
 			save(*draft)
 		}
-	}), look.NewButton("Cancel", cancel))
+	}), look.NewButton(words.T("Cancel"), cancel))
 	e.header = look.NewSurface(0, func(p *look.Painter) {
 		if e.draft != nil && e.draft.File != "" {
 			p.Text(p.Bounds, look.Note.FitEnd(format.Path(e.draft.File), p.Bounds.W), look.Note)
 		} else {
-			p.Text(p.Bounds, "A new agent, for all your projects", look.Note)
+			p.Text(p.Bounds, words.T("A new agent, for all your projects"), look.Note)
 		}
 	})
 	e.Container = look.Arrange(func(box look.Box) {

@@ -14,6 +14,7 @@ import (
 	"muster/ui/format"
 	"muster/ui/look"
 	"muster/ui/transcript"
+	"muster/ui/words"
 )
 
 // Actions are what the list offers.
@@ -33,8 +34,8 @@ func Items(team config.Team, actions Actions) (items []transcript.Item) {
 	for _, waiting := range team.Waiting {
 		add(func(p *transcript.Page) {
 			p.Space(12)
-			p.Card(look.Amber, "Waiting for your trust", format.Path(waiting.File), []transcript.Link{{Label: "Trust this content", OnTap: func() { actions.Trust(waiting) }}}, func() {
-				note(p, "This came with the project and is not used, because "+waiting.Reason+". If the file changes, you are asked again.")
+			p.Card(look.Amber, words.T("Waiting for your trust"), format.Path(waiting.File), []transcript.Link{{Label: words.T("Trust this content"), OnTap: func() { actions.Trust(waiting) }}}, func() {
+				p.Note(words.F("This came with the project and is not used, because %s. If the file changes, you are asked again.", words.Message(waiting.Reason)))
 				p.Space(6)
 				p.Code(filepath.Base(waiting.File), strings.ToValidUTF8(string(waiting.Content), "\uFFFD"))
 			})
@@ -43,24 +44,26 @@ func Items(team config.Team, actions Actions) (items []transcript.Item) {
 	for _, problem := range team.Problems {
 		add(func(p *transcript.Page) {
 			p.Space(12)
-			p.Card(look.Red, "Problem", format.Path(problem.File), editLink(problem.File, actions), func() {
+			p.Card(look.Red, words.T("Problem"), format.Path(problem.File), editLink(problem.File, actions), func() {
 				p.Text(transcript.Span{Text: format.Sentence(problem.Text), Style: look.Small})
 			})
 		})
 	}
-	add(func(p *transcript.Page) { p.Heading("Agents", transcript.Link{Label: "New agent", OnTap: actions.New}) })
+	add(func(p *transcript.Page) {
+		p.Heading(words.T("Agents"), transcript.Link{Label: words.T("New agent"), OnTap: actions.New})
+	})
 	// The user's own come first: they are the ones that change.
 	own := slices.SortedStableFunc(slices.Values(team.Agents), func(a, b config.Agent) int { return cmp.Compare(min(len(b.File), 1), min(len(a.File), 1)) })
 	for _, agent := range own {
 		add(func(p *transcript.Page) {
-			links := append(editLink(agent.File, actions), transcript.Link{Label: "Copy", OnTap: func() { actions.Copy(agent) }})
+			links := append(editLink(agent.File, actions), transcript.Link{Label: words.T("Copy"), OnTap: func() { actions.Copy(agent) }})
 			p.Card(look.Border, agent.Name, format.Join(string(agent.Mode), origin(agent.Source)), links, func() {
-				p.Text(transcript.Span{Text: tools.Head(format.OneLine(agent.Description), 100), Style: look.Small})
-				note(p, abilities(agent))
+				p.Text(transcript.Span{Text: tools.Head(format.OneLine(words.Message(agent.Description)), 100), Style: look.Small})
+				p.Note(abilities(agent))
 			})
 		})
 	}
-	add(func(p *transcript.Page) { p.Heading("Workflows") })
+	add(func(p *transcript.Page) { p.Heading(words.T("Workflows")) })
 	for _, workflow := range team.Workflows {
 		if workflow.Err == nil {
 			add(func(p *transcript.Page) { workflowCard(p, workflow, actions) })
@@ -74,24 +77,24 @@ func workflowCard(p *transcript.Page, workflow config.Workflow, actions Actions)
 	for _, step := range workflow.Steps {
 		steps = append(steps, step.ID+" ("+step.Agent+")")
 	}
-	links := append(editLink(workflow.File, actions), transcript.Link{Label: "Use", OnTap: func() { actions.UseWorkflow(workflow.Name) }})
+	links := append(editLink(workflow.File, actions), transcript.Link{Label: words.T("Use"), OnTap: func() { actions.UseWorkflow(workflow.Name) }})
 	p.Card(look.Border, workflow.Name, origin(workflow.Source), links, func() {
 		if workflow.Description != "" {
-			p.Text(transcript.Span{Text: workflow.Description, Style: look.Small})
+			p.Text(transcript.Span{Text: words.Message(workflow.Description), Style: look.Small})
 		}
-		note(p, strings.Join(steps, ", "))
+		p.Note(strings.Join(steps, ", "))
 	})
 }
 
-func note(p *transcript.Page, text string) { p.Text(transcript.Span{Text: text, Style: look.Note}) }
-
-func origin(source config.Source) string { return cmp.Or(format.Path(source.File), "built in") }
+func origin(source config.Source) string {
+	return cmp.Or(format.Path(source.File), words.T("built in"))
+}
 
 func editLink(file string, actions Actions) []transcript.Link {
 	if !filepath.IsAbs(file) {
 		return nil
 	}
-	return []transcript.Link{{Label: "Edit", OnTap: func() { actions.Edit(file) }}}
+	return []transcript.Link{{Label: words.T("Edit"), OnTap: func() { actions.Edit(file) }}}
 }
 
 func abilities(agent config.Agent) string {
@@ -105,9 +108,9 @@ func abilities(agent config.Agent) string {
 			names = append(names, tool.Name)
 		}
 	}
-	text := format.Join(cmp.Or(strings.Join(names, ", "), "no tools"), agent.Model)
+	text := format.Join(cmp.Or(strings.Join(names, ", "), words.T("no tools")), agent.Model)
 	if len(agent.Handoffs) > 0 {
-		text = format.Join(text, "hands off to "+strings.Join(agent.Handoffs, ", "))
+		text = format.Join(text, words.F("hands off to %s", strings.Join(agent.Handoffs, ", ")))
 	}
 	for _, pattern := range slices.Sorted(maps.Keys(agent.Permissions.Paths)) {
 		text = format.Join(text, string(agent.Permissions.Paths[pattern])+" "+pattern)

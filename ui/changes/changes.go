@@ -11,6 +11,7 @@ import (
 	"muster/ui/format"
 	"muster/ui/look"
 	"muster/ui/transcript"
+	"muster/ui/words"
 )
 
 // Items builds the view. Diffs take time, so it should be called off the UI thread.
@@ -19,25 +20,25 @@ func Items(project string, changed []core.ChangedFile, undo func([]core.ChangedF
 		var links []transcript.Link
 		sure := core.WithStanding(changed, core.Undoable)
 		if len(sure) > 0 {
-			links = append(links, transcript.Link{Label: "Undo " + format.Count(len(sure), "file"), OnTap: func() { undo(sure) }})
+			links = append(links, transcript.Link{Label: words.F("Undo %s", words.Count(len(sure), "file")), OnTap: func() { undo(sure) }})
 		}
 		if all := core.WithStanding(changed, core.Undoable, core.ChangedByOthers, core.OnlyObserved); len(all) > max(len(sure), 1) {
-			links = append(links, transcript.Link{Label: fmt.Sprintf("Undo all %d anyway", len(all)), OnTap: func() { undo(all) }})
+			links = append(links, transcript.Link{Label: words.F("Undo all %d anyway", len(all)), OnTap: func() { undo(all) }})
 		}
-		p.Heading(format.Count(len(changed), "file")+" changed", links...)
-		p.Text(transcript.Span{Text: format.UndoLimits, Style: look.Note})
+		p.Heading(words.F("%s changed", words.Count(len(changed), "file")), links...)
+		p.Text(transcript.Span{Text: format.UndoLimits(), Style: look.Note})
 		p.Space(12)
 	}}}
 	for _, file := range changed {
 		name, diff := files.Display(project, file.Path), file.Diff()
 		items = append(items, transcript.Item{Key: file.Path, Build: func(p *transcript.Page) {
 			var links []transcript.Link
-			if label := undoLabels[file.Standing]; label != "" {
+			if label := undoLabel(file.Standing); label != "" {
 				links = append(links, transcript.Link{Label: label, OnTap: func() { undo([]core.ChangedFile{file}) }})
 			}
 			p.Card(look.Border, name, describe(file, diff), links, func() {
 				if standing := format.Standing(file.Standing); standing != "" {
-					p.Text(transcript.Span{Text: "It " + standing + ".", Style: look.Note.In(look.Amber)})
+					p.Text(transcript.Span{Text: words.F("It %s.", standing), Style: look.Note.In(look.Amber)})
 				}
 				p.Space(6)
 				p.Diff(name, diff)
@@ -47,18 +48,20 @@ func Items(project string, changed []core.ChangedFile, undo func([]core.ChangedF
 	return items
 }
 
-var undoLabels = map[core.Standing]string{core.Undoable: "Undo", core.ChangedByOthers: "Undo anyway", core.OnlyObserved: "Undo anyway"}
+func undoLabel(standing core.Standing) string {
+	return map[core.Standing]string{core.Undoable: words.T("Undo"), core.ChangedByOthers: words.T("Undo anyway"), core.OnlyObserved: words.T("Undo anyway")}[standing]
+}
 
 func describe(file core.ChangedFile, diff string) string {
 	added, removed := tools.CountDiff(diff)
 	kind := ""
 	switch {
 	case !file.Before.Exists:
-		kind = "new"
+		kind = words.T("new")
 	case !file.After.Exists:
-		kind = "deleted"
+		kind = words.T("deleted")
 	case file.Before.Mode != file.After.Mode:
-		kind = fmt.Sprintf("mode %o to %o", file.Before.Mode, file.After.Mode)
+		kind = words.F("mode %o to %o", file.Before.Mode, file.After.Mode)
 	}
 	return format.Join(strings.Join(file.Agents, ", "), kind, fmt.Sprintf("+%d −%d", added, removed))
 }

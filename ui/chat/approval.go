@@ -5,7 +5,6 @@ import (
 	"time"
 
 	"fyne.io/fyne/v2"
-	"fyne.io/fyne/v2/widget"
 
 	"muster/core"
 	"muster/core/permit"
@@ -13,11 +12,11 @@ import (
 	"muster/ui/format"
 	"muster/ui/look"
 	"muster/ui/transcript"
+	"muster/ui/words"
 )
 
 const (
 	cardHeader    = 40
-	cardFooter    = 48
 	cardNote      = 20
 	maxCardDetail = 280
 )
@@ -37,17 +36,17 @@ type ApprovalCard struct {
 	detail                           *transcript.View
 	choices, rejecting               *fyne.Container
 	allow, reject, inChat, inProject *look.Button
-	message                          *widget.Entry
+	message                          *look.Field
 }
 
 // NewApprovalCard returns a hidden card.
 func NewApprovalCard(post func(func()), onAnswer func(approvalID string, choice core.Choice, message string)) *ApprovalCard {
-	c := &ApprovalCard{onAnswer: onAnswer, detail: transcript.New(post), message: widget.NewEntry()}
+	c := &ApprovalCard{onAnswer: onAnswer, detail: transcript.New(post), message: look.NewField(words.T("Tell the agent what to do instead (optional)"))}
 	choose := func(choice core.Choice) func() { return func() { c.answer(choice) } }
 	c.frame = look.NewSurface(0, c.draw)
 	c.detail.Frame = func(box look.Box) look.Box { return box.Inset(11, 0) }
-	c.inChat = look.NewButton("Allow in this chat", choose(core.AllowInConversation))
-	c.inProject = look.NewButton("Always in this project", choose(core.AllowInProject))
+	c.inChat = look.NewButton(words.T("Allow in this chat"), choose(core.AllowInConversation))
+	c.inProject = look.NewButton(words.T("Always in this project"), choose(core.AllowInProject))
 	c.allow = look.NewPrimaryButton("", choose(core.AllowOnce))
 	c.reject = look.NewButton("", func() {
 		if c.approval.Need.Kind == permit.Spend { // no model would read a message
@@ -56,25 +55,36 @@ func NewApprovalCard(post func(func()), onAnswer func(approvalID string, choice 
 			c.setRejecting(true)
 		}
 	})
-	c.choices = look.Row(c.allow, c.inChat, c.inProject, c.reject)
-	c.message.PlaceHolder = "Tell the agent what to do instead (optional)"
+	c.choices = look.Arrange(func(box look.Box) { c.placeChoices(box.W) }, nil, c.allow, c.inChat, c.inProject, c.reject)
+	c.message.OnEscape = func() { c.setRejecting(false); look.Focus(c.frame, c.reject) }
 	c.message.OnSubmitted = func(string) { c.answer(core.Reject) }
-	confirm := look.Row(look.NewPrimaryButton("Reject", choose(core.Reject)), look.NewButton("Back", func() { c.setRejecting(false) }))
-	c.rejecting = look.Arrange(func(box look.Box) {
-		width := confirm.MinSize().Width
-		look.Place(confirm, box.From(box.W-width))
-		box.W -= width + look.Gap
-		look.Place(c.message, box)
-	}, nil, c.message, confirm)
+	confirm := look.Row(look.NewPrimaryButton(words.T("Reject"), choose(core.Reject)), look.NewButton(words.T("Back"), func() { c.setRejecting(false) }))
+	c.rejecting = look.Arrange(func(box look.Box) { look.Place(c.message, look.PlaceRight(confirm, box)) }, nil, c.message, confirm)
 	c.Container = look.Arrange(func(box look.Box) {
 		look.Place(c.frame, box)
 		look.Place(c.detail, c.detailBox(box))
-		buttons := box.Inset(12, 0).Row(box.H-cardFooter+6, cardFooter-12)
-		look.Place(c.choices, buttons)
-		look.Place(c.rejecting, buttons)
+		look.Place(c.choices, box.Inset(12, 0).Row(box.H-c.footer(box.W)+10, c.footer(box.W)-10))
+		look.Place(c.rejecting, box.Inset(12, 0).Row(box.H-look.FieldHeight-8, look.FieldHeight))
 	}, nil, c.frame, c.detail, c.choices, c.rejecting)
 	c.Hide()
 	return c
+}
+
+func (c *ApprovalCard) placeChoices(width float32) (height float32) {
+	return look.Flow(look.Box{W: width}, c.choices.Objects...)
+}
+
+func (c *ApprovalCard) footer(width float32) float32 { return c.placeChoices(width-24) + 20 }
+
+// Press returns what presses the button of a choice, if the card offers that. shortcut names its keys, for its tooltip.
+func (c *ApprovalCard) Press(choice core.Choice, shortcut string) func() {
+	button := map[core.Choice]*look.Button{core.AllowOnce: c.allow, core.AllowInConversation: c.inChat, core.Reject: c.reject}[choice]
+	button.Tip = shortcut
+	return func() {
+		if c.Visible() && button.Visible() {
+			button.OnTap()
+		}
+	}
 }
 
 // Set shows an approval, with how many wait behind it.
@@ -84,7 +94,7 @@ func (c *ApprovalCard) Set(approval core.Approval, origin string, behind int) {
 	if isNew {
 		c.shownAt = time.Now()
 		c.message.SetText("")
-		labels := map[bool][2]string{false: {"Allow", "Reject…"}, true: {"Raise and go on", "End the turn"}}[approval.Need.Kind == permit.Spend]
+		labels := map[bool][2]string{false: {words.T("Allow"), words.T("Reject…")}, true: {words.T("Raise and go on"), words.T("End the turn")}}[approval.Need.Kind == permit.Spend]
 		c.allow.SetLabel(labels[0])
 		c.reject.SetLabel(labels[1])
 		look.SetVisible(c.inChat, approval.Offer != nil)
@@ -103,7 +113,7 @@ func (c *ApprovalCard) buildDetail(p *transcript.Page) {
 	case a.Diff != "":
 		p.Diff(a.Title, a.Diff)
 	case a.Need.Kind == permit.Spend:
-		p.Text(transcript.Span{Text: format.Sentence(a.Title), Style: look.Body})
+		p.Text(transcript.Span{Text: format.Sentence(words.Message(a.Title)), Style: look.Body})
 	case a.Need.Kind == permit.Command:
 		p.Text(transcript.Span{Text: a.Need.Command, Style: look.Code})
 	default:
@@ -114,23 +124,23 @@ func (c *ApprovalCard) buildDetail(p *transcript.Page) {
 
 // Height is what the card needs at a width, within the room that there is.
 func (c *ApprovalCard) Height(width, room float32) float32 {
-	around := cardHeader + cardFooter + cardNote*float32(len(c.notes()))
+	around := cardHeader + c.footer(width) + cardNote*float32(len(c.notes()))
 	return around + min(c.detail.Height(width-2)+1, maxCardDetail, max(room-around, 40))
 }
 
 func (c *ApprovalCard) detailBox(card look.Box) look.Box {
-	return card.Inset(1, 0).Row(cardHeader, card.H-cardHeader-cardFooter-cardNote*float32(len(c.notes())))
+	return card.Inset(1, 0).Row(cardHeader, card.H-cardHeader-c.footer(card.W)-cardNote*float32(len(c.notes())))
 }
 
 func (c *ApprovalCard) notes() (notes []string) {
 	if c.origin != "" {
-		notes = append(notes, "From another chat: "+c.origin)
+		notes = append(notes, words.F("From another chat: %s", c.origin))
 	}
 	if c.approval.Reason != "" {
-		notes = append(notes, "Why it asks: "+c.approval.Reason)
+		notes = append(notes, words.F("Why it asks: %s", words.Message(c.approval.Reason)))
 	}
 	if c.approval.Offer != nil {
-		notes = append(notes, "A lasting answer allows "+c.approval.Offer.String())
+		notes = append(notes, words.F("A lasting answer allows %s", words.Message(c.approval.Offer.String())))
 	}
 	return notes
 }
@@ -156,7 +166,7 @@ func (c *ApprovalCard) draw(p *look.Painter) {
 	p.Fill(detail, look.Well, 0)
 	header := p.Mark(p.Bounds.Inset(12, 0).Row(0, cardHeader), look.Attention)
 	if c.behind > 0 {
-		header = p.TextRight(header, fmt.Sprintf("%d more waiting", c.behind), look.Note)
+		header = p.TextRight(header, words.F("%d more waiting", c.behind), look.Note)
 	}
 	if added, removed := tools.CountDiff(c.approval.Diff); c.approval.Diff != "" {
 		header = p.TextRight(header, fmt.Sprint("−", removed), look.Small.In(look.Red))

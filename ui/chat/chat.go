@@ -4,21 +4,28 @@ package chat
 import (
 	"fmt"
 	"slices"
+	"strings"
 
 	"muster/core"
 	"muster/core/llm"
 	"muster/ui/format"
 	"muster/ui/transcript"
+	"muster/ui/words"
 )
 
 // Actions are what a user can ask for from inside a transcript.
 type Actions struct {
 	// Open shows a subagent.
 	Open func(spanID string)
-	// Retry takes up a subagent again, or with "" the last turn.
-	Retry func(subagentID string)
-	// Review shows the files that a trace changed.
-	Review func(traceID string)
+	// Resume takes up a subagent again, or with "" the last turn.
+	Resume func(subagentID string)
+	// Again has a turn answered anew, and Edit forks the conversation before it.
+	Again, Edit func(trace *core.Node)
+	// Review shows the files that a trace changed, and Trace a span on the traces screen.
+	Review, Trace func(spanID string)
+	Fix           func(Remedy)
+	// Start puts a prompt in the composer.
+	Start func(prompt string)
 }
 
 // Chat is the transcript of a record.
@@ -30,20 +37,25 @@ type Chat struct {
 	focus   *core.Node
 	// toggled holds the rows that the user has opened or closed, by key; each click counts up.
 	toggled map[string]int
-	// ended keeps the items of turns that can no longer change.
-	ended map[*core.Node][]transcript.Item
+	// made keeps the items of what has not changed since.
+	made map[*core.Node]made
+}
+
+type made struct {
+	revision int
+	items    []transcript.Item
 }
 
 // New returns an empty chat.
 func New(post func(func()), actions Actions) *Chat {
-	return &Chat{View: transcript.New(post), actions: actions, toggled: map[string]int{}, ended: map[*core.Node][]transcript.Item{}}
+	return &Chat{View: transcript.New(post), actions: actions, toggled: map[string]int{}, made: map[*core.Node]made{}}
 }
 
 // Show draws the record as it is now, or only one node of it if focus is not nil.
 func (c *Chat) Show(record *core.Record, focus *core.Node) {
 	same := c.record != nil && c.record.ID == record.ID && (focus == nil) == (c.focus == nil) && (focus == nil || focus.ID == c.focus.ID)
-	if record != c.record {
-		clear(c.ended)
+	if record != c.record || focus != c.focus {
+		clear(c.made)
 	}
 	c.record, c.focus = record, focus
 	if same {
@@ -53,9 +65,19 @@ func (c *Chat) Show(record *core.Record, focus *core.Node) {
 	}
 }
 
+// settled is itemsOf for a turn or a step that has others after it.
+func (c *Chat) settled(node *core.Node) []transcript.Item {
+	known, found := c.made[node]
+	if !found || known.revision != node.Revision {
+		known = made{node.Revision, c.itemsOf(node)}
+		c.made[node] = known
+	}
+	return known.items
+}
+
 func (c *Chat) toggle(key string) {
 	c.toggled[key]++
-	clear(c.ended)
+	clear(c.made)
 	c.View.Hold()
 	c.View.Update(c.items())
 }
@@ -66,23 +88,19 @@ func (c *Chat) isOpen(node *core.Node, key string) bool {
 }
 
 func (c *Chat) items() []transcript.Item {
-	items := []transcript.Item{space("top", 8)}
+	items := []transcript.Item{transcript.Space("top", 8)}
 	switch {
 	case c.focus != nil:
-		items = slices.Concat(items, []transcript.Item{facts(c.focus)}, c.earlierRuns(c.focus), c.itemsOf(c.focus))
+		items = slices.Concat(items, []transcript.Item{c.facts(c.focus)}, c.earlierRuns(c.focus), c.itemsOf(c.focus))
 	case len(c.record.Traces) == 0:
-		items = append(items, welcome(c.record.Project))
+		items = append(items, c.welcome())
 	default:
-		last := len(c.record.Traces) - 1
-		for _, trace := range c.record.Traces[:last] {
-			if c.ended[trace] == nil {
-				c.ended[trace] = c.itemsOf(trace)
-			}
-			items = append(items, c.ended[trace]...)
+		for _, trace := range c.record.Traces[:len(c.record.Traces)-1] {
+			items = append(items, c.settled(trace)...)
 		}
-		items = append(items, c.itemsOf(c.record.Traces[last])...)
+		items = append(items, c.itemsOf(c.record.Last())...)
 	}
-	return append(items, space("bottom", 16))
+	return append(items, transcript.Space("bottom", 16))
 }
 
 func (c *Chat) itemsOf(node *core.Node) []transcript.Item {
@@ -105,21 +123,26 @@ func (c *Chat) itemsOf(node *core.Node) []transcript.Item {
 
 // work is an agent's or a workflow's task, and all that it did.
 func (c *Chat) work(node *core.Node) (items []transcript.Item) {
-	if task := node.Task().Text; task != "" {
-		items = append(items, bubble(node.ID+"/task", task))
+	if task := node.Task(); task.Text != "" {
+		items = c.prompt(node.ID+"/task", task, map[bool]func(){true: func() { c.actions.Edit(node) }}[node.Kind == core.TraceSpan])
 	}
 	if node.Notices != "" {
-		items = append(items, aside(fmt.Sprint(node.ID, "/notices", len(node.Notices)), node.Notices))
+		for i, notice := range strings.Split(node.Notices, "\n") {
+			items = append(items, aside(fmt.Sprint(node.ID, "/notice", i), words.Message(notice)))
+		}
 	}
-	for _, step := range node.Children {
-		if step.Kind == core.AgentSpan { // one that the user has had go on
+	for i, step := range node.Children {
+		switch {
+		case step.Kind == core.AgentSpan: // one that the user has had go on
 			items = append(append(items, c.subagent(step)), c.work(step)...)
-		} else {
+		case i < len(node.Children)-1:
+			items = append(items, c.settled(step)...)
+		default:
 			items = append(items, c.itemsOf(step)...)
 		}
 	}
 	if answer := node.Message(llm.Assistant).Text; answer != "" {
-		items = append(items, space(node.ID+"/above", 10), transcript.Item{Key: node.ID + "/answer", Build: func(p *transcript.Page) { p.Markdown(answer) }})
+		items = append(items, transcript.Space(node.ID+"/above", 10), transcript.Item{Key: node.ID + "/answer", Text: answer, Build: func(p *transcript.Page) { p.Markdown(answer) }})
 	}
 	return items
 }
@@ -143,28 +166,21 @@ func (c *Chat) earlierRuns(agent *core.Node) (items []transcript.Item) {
 }
 
 func (c *Chat) message(node *core.Node) []transcript.Item {
-	if text := node.Message(llm.User).Text; text != "" {
-		return []transcript.Item{bubble(node.ID, text)}
+	items := c.prompt(node.ID, llm.Message{Text: node.Given()}, nil)
+	if len(node.Messages) == 0 {
+		items = append(items, aside(node.ID+"/unread", words.T("Not read yet")))
 	}
-	return []transcript.Item{bubble(node.ID, node.Title), aside(node.ID+"/unread", "Not read yet")}
+	return items
 }
 
 func (c *Chat) step(node *core.Node) []transcript.Item {
 	items := []transcript.Item{{Key: node.ID, Revision: revision(node), Build: func(p *transcript.Page) {
-		row{name: "Step " + node.Name, subject: node.Title}.addTo(p)
+		row{name: words.F("Step %s", node.Name), subject: words.Message(node.Title)}.addTo(p)
 	}}}
 	for _, agent := range node.Children {
 		items = append(items, c.subagent(agent))
 	}
 	return items
-}
-
-func bubble(key, text string) transcript.Item {
-	return transcript.Item{Key: key, Build: func(p *transcript.Page) {
-		p.Space(12)
-		p.Bubble(text)
-		p.Space(6)
-	}}
 }
 
 func (c *Chat) generation(node *core.Node) (items []transcript.Item) {
@@ -173,20 +189,20 @@ func (c *Chat) generation(node *core.Node) (items []transcript.Item) {
 		items = append(items, c.thought(node, reply.Thinking))
 	}
 	if reply.Text != "" {
-		items = append(items, space(node.ID+"/above", 6), transcript.Item{Key: node.ID, Revision: revision(node), Build: func(p *transcript.Page) {
+		items = append(items, transcript.Space(node.ID+"/above", 6), transcript.Item{Key: node.ID, Revision: revision(node), Text: reply.Text, Build: func(p *transcript.Page) {
 			if node.Status == core.Running {
 				p.Stream(reply.Text)
 			} else {
 				p.Markdown(reply.Text)
 			}
-		}}, space(node.ID+"/below", 6))
+		}}, transcript.Space(node.ID+"/below", 6))
 	}
 	// The last one's problem is the whole turn's, and is shown at its end.
 	if node.Status == core.Failed && node != node.Parent.Children[len(node.Parent.Children)-1] {
-		items = append(items, aside(node.ID+"/problem", format.Sentence(node.Problem)+". Trying again."))
+		items = append(items, aside(node.ID+"/problem", words.F("%s Trying again.", format.Explanation(node.Problem))))
 	}
 	if note := node.Message(llm.User).Text; note != "" {
-		items = append(items, aside(node.ID+"/note", "Muster told the model: "+note))
+		items = append(items, aside(node.ID+"/note", words.F("Muster told the model: %s", note)))
 	}
 	if node == c.focus && len(reply.Calls) > 0 {
 		items = append(items, transcript.Item{Key: node.ID + "/calls", Build: func(p *transcript.Page) {
@@ -205,8 +221,4 @@ func revision(node *core.Node) int {
 		return -1
 	}
 	return node.Revision
-}
-
-func space(key string, height float32) transcript.Item {
-	return transcript.Item{Key: key, Build: func(p *transcript.Page) { p.Space(height) }}
 }

@@ -3,15 +3,16 @@ package chat
 import (
 	"cmp"
 	"fmt"
-	"path/filepath"
 	"strings"
 
 	"muster/core"
 	"muster/core/llm"
 	"muster/core/tools"
 	"muster/ui/format"
+	"muster/ui/inspector"
 	"muster/ui/look"
 	"muster/ui/transcript"
+	"muster/ui/words"
 )
 
 const (
@@ -55,9 +56,9 @@ func (c *Chat) folding(node *core.Node, key string, header row, detail func(p *t
 }
 
 func (c *Chat) thought(node *core.Node, thinking string) transcript.Item {
-	header := row{subject: "Thinking…"}
+	header := row{subject: words.T("Thinking…")}
 	if node.Thought > 0 || node.Status != core.Running {
-		header.subject = "Thought for " + format.Seconds(node.Thought)
+		header.subject = format.Sentence(words.F("thought for %s", format.Seconds(node.Thought)))
 	}
 	return c.folding(node, node.ID+"/thought", header, func(p *transcript.Page, open bool) {
 		if open {
@@ -69,7 +70,7 @@ func (c *Chat) thought(node *core.Node, thinking string) transcript.Item {
 
 func (c *Chat) subagent(agent *core.Node) transcript.Item {
 	return transcript.Item{Key: agent.ID, Revision: revision(agent), Build: func(p *transcript.Page) {
-		progress := format.Join(format.Count(agent.Count(core.ToolSpan), "tool"), format.Duration(agent.Duration()))
+		progress := format.Join(words.Count(agent.Count(core.ToolSpan), "tool"), format.Duration(agent.Duration()))
 		if agent.Status != core.Done {
 			progress = format.State(agent)
 		}
@@ -88,7 +89,7 @@ func (c *Chat) call(node *core.Node) transcript.Item {
 		header.extra = format.State(node)
 	}
 	if node.Recovered {
-		header.extra = format.Join(header.extra, "recovered from text")
+		header.extra = format.Join(header.extra, words.T("recovered from text"))
 	}
 	return c.folding(node, node.ID, header, func(p *transcript.Page, open bool) {
 		switch {
@@ -103,7 +104,7 @@ func (c *Chat) call(node *core.Node) transcript.Item {
 }
 
 func (c *Chat) compaction(node *core.Node) transcript.Item {
-	header := row{mark: look.MarkOf(node), name: "compaction", subject: node.Title}
+	header := row{mark: look.MarkOf(node), name: words.T("compaction"), subject: words.Message(node.Title)}
 	if node.Status != core.Done {
 		header.extra = format.State(node)
 	}
@@ -111,7 +112,7 @@ func (c *Chat) compaction(node *core.Node) transcript.Item {
 		if !open {
 			return
 		}
-		p.Text(transcript.Span{Text: "This changes only what the model is sent. The whole history stays here.", Style: look.Note})
+		p.Text(transcript.Span{Text: words.T("This changes only what the model is sent. The whole history stays here."), Style: look.Note})
 		for _, summary := range node.Children {
 			p.Space(6)
 			p.Panel(look.Card, look.Border, func() { p.Markdown(summary.Message(llm.Assistant).Text + summary.Problem) })
@@ -135,42 +136,6 @@ func callDetail(p *transcript.Page, node *core.Node) {
 	}
 }
 
-// ending is what follows an agent's steps: its state while it runs, and then its problem and changes.
-func (c *Chat) ending(node *core.Node) transcript.Item {
-	canRetry := c.record.Running() == nil && (node.Kind == core.AgentSpan || node == c.record.Traces[len(c.record.Traces)-1])
-	return transcript.Item{Key: fmt.Sprint(node.ID, "/end", canRetry), Revision: revision(node), Build: func(p *transcript.Page) {
-		switch busy := node.Busy(); {
-		case node.Status == core.Running && (busy == node || busy.Kind == core.GenerationSpan):
-			if reply := busy.Message(llm.Assistant); busy.Phase == core.Preparing || reply.Text+reply.Thinking == "" {
-				row{mark: look.MarkOf(node), subject: format.State(node)}.addTo(p)
-			}
-		case node.Status != core.Running && node.Status != core.Done:
-			c.problem(p, node, canRetry)
-		}
-		if node.Changed > 0 && node.Status != core.Running {
-			c.reviewRow(node, "Files changed", "Review or undo").addTo(p)
-		}
-	}}
-}
-
-func (c *Chat) problem(p *transcript.Page, node *core.Node, canRetry bool) {
-	mark := look.MarkOf(node)
-	p.Space(8)
-	p.Panel(look.Card, mark.Color(), func() {
-		p.Row(rowHeight, "", func(painter *look.Painter, box look.Box) {
-			if canRetry {
-				label := map[bool]string{true: "Try again", false: "Continue"}[node.Status == core.Failed]
-				box = painter.Link(box, label, look.Small.Strong().In(look.Accent), func() { c.actions.Retry(map[core.Kind]string{core.AgentSpan: node.ID}[node.Kind]) })
-			}
-			painter.Text(painter.Mark(box, mark), format.State(node), look.Heading)
-		})
-		if problem := format.Problem(node.Span); problem != "" {
-			p.Text(transcript.Span{Text: format.Sentence(problem) + ".", Style: look.Body})
-		}
-	})
-	p.Space(6)
-}
-
 func (c *Chat) reviewRow(trace *core.Node, name, subject string) row {
 	return row{name: name, subject: subject, arrow: look.Folded, onTap: func() { c.actions.Review(trace.ID) }}
 }
@@ -178,7 +143,7 @@ func (c *Chat) reviewRow(trace *core.Node, name, subject string) row {
 func (c *Chat) undo(trace *core.Node) transcript.Item {
 	return transcript.Item{Key: trace.ID, Revision: revision(trace), Build: func(p *transcript.Page) {
 		if trace.Changed > 0 {
-			c.reviewRow(trace, map[string]string{core.UndoName: "Undone", core.RedoName: "Redone"}[trace.Name], format.OneLine(trace.Title)).addTo(p)
+			c.reviewRow(trace, map[string]string{core.UndoName: words.T("Undone"), core.RedoName: words.T("Redone")}[trace.Name], format.OneLine(trace.Title)).addTo(p)
 		}
 		if trace.Problem != "" {
 			c.problem(p, trace, false)
@@ -195,37 +160,10 @@ func aside(key, text string) transcript.Item {
 }
 
 // facts heads a span that is shown alone.
-func facts(node *core.Node) transcript.Item {
+func (c *Chat) facts(node *core.Node) transcript.Item {
 	return transcript.Item{Key: node.ID + "/facts", Revision: revision(node), Build: func(p *transcript.Page) {
-		lines := []string{format.Join(format.State(node), node.FullModel(), format.Context(cmp.Or(node.Context, node.Fill())), node.Started.Format("2 Jan 2006 15:04:05"))}
-		if total := node.Total; total.Requests > 0 {
-			lines = append(lines, format.Join(format.Count(total.Requests, "request"),
-				fmt.Sprintf("%d input, %d cached and %d output tokens", total.Input+total.CacheWrite, total.Cached, total.Output), format.Cost(total)))
-		}
-		if node.FirstToken > 0 {
-			lines = append(lines, format.Join("Queued for "+format.Duration(node.Waited), "first token after "+format.Duration(node.FirstToken)))
-		}
-		if node.Kind == core.ToolSpan && node.Waited > 0 {
-			lines = append(lines, "Waited "+format.Duration(node.Waited)+" for approval")
-		}
-		if node.AllowedBy != "" {
-			lines = append(lines, "Allowed by "+node.AllowedBy)
-		}
-		if node.Kind == core.GenerationSpan && node.Problem != "" {
-			lines = append(lines, format.Sentence(node.Problem))
-		}
 		p.Space(8)
-		p.Panel(look.Card, look.Border, func() { p.Text(transcript.Span{Text: strings.Join(lines, "\n"), Style: look.Note}) })
-		p.Space(6)
-	}}
-}
-
-func welcome(project string) transcript.Item {
-	return transcript.Item{Key: "welcome", Build: func(p *transcript.Page) {
-		p.Space(120)
-		p.Text(transcript.Span{Text: "What should we do in " + filepath.Base(project) + "?", Style: look.Style{Face: look.Face{Size: 22, Bold: true}}})
-		p.Space(6)
-		p.Text(transcript.Span{Style: look.Body.In(look.Muted), Text: "Ask about the code, or describe a change. " +
-			"Subagents and the trace appear on the right as the work goes on, and all of it is saved."})
+		inspect := transcript.Link{Label: words.T("Inspect in Traces"), OnTap: func() { c.actions.Trace(node.ID) }}
+		p.Card(look.Border, format.Label(node.Span), format.Context(cmp.Or(node.Context, node.Fill())), []transcript.Link{inspect}, func() { inspector.Facts(p, node) })
 	}}
 }

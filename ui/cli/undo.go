@@ -81,7 +81,7 @@ func undo(streams Streams, engine *core.Engine, conversation core.Conversation, 
 		return err
 	}
 	if len(picked) == 0 {
-		return errors.New("nothing was undone. " + format.UndoLimits)
+		return errors.New("nothing was undone. " + format.UndoLimits())
 	}
 	result, err := engine.Undo(conversation, trace, picked)
 	if err != nil {

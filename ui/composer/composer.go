@@ -3,10 +3,11 @@ package composer
 
 import (
 	"cmp"
+	"errors"
+	"slices"
 	"strings"
 
 	"fyne.io/fyne/v2"
-	"fyne.io/fyne/v2/layout"
 
 	"muster/core"
 	"muster/core/config"
@@ -14,19 +15,26 @@ import (
 	"muster/core/permit"
 	"muster/ui/format"
 	"muster/ui/look"
+	"muster/ui/words"
 )
 
 // Choices are what the pickers hold.
 type Choices struct {
 	Agent, Model string
 	Mode         permit.Mode
+	Think        bool
 }
 
 // Actions are the composer's callbacks.
 type Actions struct {
-	Send, Stop, Edited, RefreshModels func()
-	UseWorkflow                       func(name string)
-	Choose                            func(Choices)
+	Send, Stop, Escape, GetModels, RefreshModels func()
+	// Edited follows a change of the text, Attached one of the attachments, and Resized any other change of height.
+	Edited, Attached, Resized func()
+	// PickFile and PasteImage fetch an attachment, and WantFiles the project's files for completion.
+	PickFile, PasteImage, WantFiles func()
+	Report                          func(error)
+	UseWorkflow                     func(name string)
+	Choose                          func(Choices)
 }
 
 // State is what the composer shows.
@@ -34,90 +42,172 @@ type State struct {
 	Choices
 	Team   config.Team
 	Models []llm.Model
+	Files  []string
 	// FixedModel, if set, is the agent's own, and the picker has no say.
 	FixedModel string
 	// Remote is set when that model, or the subagents', sends code off the machine.
-	Remote  bool
-	Hint    string
-	Running bool
-	Context core.Fill
+	Remote, Thinks, Blind bool
+	Hint                  string
+	Running               bool
+	Context               core.Fill
 }
 
 // Composer is the message box.
 type Composer struct {
 	*fyne.Container
 	Input *Input
+	// Suggestions belongs over whatever is above the composer.
+	Suggestions *look.Surface
+	// The pickers that a command opens.
+	Agent, Model *look.Button
 
-	actions            Actions
-	state              State
-	frame, meter       *look.Surface
-	agent, model, mode *look.Button
-	send, stop         *look.Button
-	buttons            *fyne.Container
-}
-
-var modeNames = map[permit.Mode][2]string{
-	permit.ReadOnly: {"Read only", "no edits and no commands"},
-	permit.AskFirst: {"Ask first", "edits and commands wait for you"},
-	permit.Auto:     {"Auto", "edits run, commands run in a sandbox"},
-	permit.All:      {"Allow all", "everything runs, with no sandbox"},
+	actions             Actions
+	state               State
+	attachments         []Attachment
+	completion          completion
+	frame, meter        *look.Surface
+	attach, mode, think *look.Button
+	send, stop          *look.Button
 }
 
 // New returns an empty composer.
 func New(actions Actions) *Composer {
-	c := &Composer{actions: actions, Input: newInput(actions.Send)}
-	c.frame = look.NewSurface(0, func(p *look.Painter) { p.Frame(p.Bounds, look.Card, look.Border, 10) })
-	c.Input.OnChanged = func(string) { actions.Edited() }
-	c.agent, c.model, c.mode = look.NewPicker(c.agentItems), look.NewPicker(c.modelItems), look.NewPicker(c.modeItems)
-	c.send, c.stop = look.NewPrimaryButton("Send", actions.Send), look.NewButton("■ Stop", actions.Stop)
-	c.meter = look.NewSurface(0, c.drawMeter)
-	c.buttons = look.Row(c.agent, c.model, c.mode, layout.NewSpacer(), c.send, c.stop)
-	c.Container = look.Arrange(c.place, nil, c.frame, c.Input, c.buttons, c.meter)
+	c := &Composer{actions: actions}
+	c.Input = newInput(c)
+	c.frame, c.meter, c.Suggestions = look.NewSurface(0, c.drawFrame), look.NewSurface(0, c.drawMeter), look.NewSurface(0, c.drawSuggestions)
+	c.attach = look.NewIconButton(look.Plus, words.T("Attach an image or a text file"), actions.PickFile)
+	c.Agent, c.Model, c.mode = look.NewPicker(c.agentItems), look.NewPicker(c.modelItems), look.NewPicker(c.modeItems)
+	c.Agent.Tip, c.Model.Tip, c.mode.Tip = words.T("The agent that answers"), words.T("The model"), words.T("What runs without asking you")
+	c.think = look.NewButton(words.T("Think"), func() { c.item("", func(choices *Choices) { choices.Think = !choices.Think }).Action() })
+	c.think.Tip = words.T("Let the model think before it answers. It takes longer.")
+	c.send, c.stop = look.NewPrimaryButton(words.T("Send"), actions.Send), look.NewButton(words.T("■ Stop"), actions.Stop)
+	c.Container = look.Arrange(c.place, nil, c.frame, c.Input, c.attach, c.Agent, c.Model, c.mode, c.think, c.send, c.stop, c.meter)
 	return c
 }
 
-const buttonRow = look.ButtonHeight + 10
+const (
+	buttonRow, meterRow = look.ButtonHeight + 10, 20
+	chipWidth, chipRow  = 190, 34
+	// meterWidth is the room beside the buttons below which the meter gets a row of its own.
+	meterWidth = 250
+)
+
+func (c *Composer) chipsHeight(width float32) float32 {
+	across := max(int((width-16)/chipWidth), 1)
+	return chipRow * float32((len(c.attachments)+across-1)/across)
+}
+
+func (c *Composer) pickers() []fyne.CanvasObject {
+	return []fyne.CanvasObject{c.attach, c.Agent, c.Model, c.mode, c.think}
+}
+
+// fitModel shortens a long model name to what the other buttons leave, and returns what is then left.
+func (c *Composer) fitModel(width float32) (free float32) {
+	const pickerPadding, longestName = 40, 200
+	free = width - 20 - c.stop.MinSize().Width
+	for _, picker := range c.pickers() {
+		if picker.Visible() && picker != c.Model {
+			free -= picker.MinSize().Width + look.Gap
+		}
+	}
+	name := cmp.Or(llm.BareName(cmp.Or(c.state.FixedModel, c.state.Model)), words.T("No model"))
+	c.Model.SetLabel(cmp.Or(look.Small.FitEnd(name, min(free-pickerPadding-look.Gap, longestName)), "…"))
+	return free - c.Model.MinSize().Width - look.Gap
+}
+
+// meterHeight is the room that the meter needs below the box, if it has something to say and does not fit in it.
+func (c *Composer) meterHeight(width float32) float32 {
+	needed := look.Note.Width(format.Context(c.state.Context)) + 2*look.Gap
+	if c.state.Remote {
+		needed = meterWidth
+	}
+	if c.fitModel(width) < needed && (c.state.Remote || c.state.Context.Window > 0) {
+		return meterRow
+	}
+	return 0
+}
 
 func (c *Composer) place(box look.Box) {
+	below := c.meterHeight(box.W)
+	box.H -= below
 	look.Place(c.frame, box)
-	look.Place(c.Input, box.Inset(4, 0).Row(4, box.H-buttonRow-4))
-	row := box.Inset(12, 0).Row(box.H-buttonRow, look.ButtonHeight)
-	// A long model name gives way to the other buttons, and the meter takes what is left.
-	const pickerPadding, longestName = 40, 220
-	free := row.W - c.agent.MinSize().Width - c.mode.MinSize().Width - c.stop.MinSize().Width - 4*look.Gap
-	name := cmp.Or(strings.TrimSuffix(cmp.Or(c.state.FixedModel, c.state.Model), ":latest"), "No model")
-	c.model.SetLabel(look.Small.FitEnd(name, min(free-pickerPadding, longestName)))
-	look.Place(c.buttons, row)
-	look.Relayout(c.buttons)
-	row.W -= c.stop.MinSize().Width + look.Gap
-	look.Place(c.meter, row.From(min(c.mode.Position().X+c.mode.Size().Width+look.Gap, row.W)))
+	top := 6 + c.chipsHeight(box.W)
+	look.Place(c.Input, box.Inset(6, 0).Row(top, box.H-buttonRow-top))
+	row := look.PlaceRight(c.send, look.PlaceRight(c.stop, box.Inset(10, 0).Row(box.H-buttonRow, look.ButtonHeight)))
+	look.Flow(look.Box{X: row.X, Y: row.Y, W: box.W}, c.pickers()...)
+	if row = row.From(row.W - max(c.fitModel(box.W)-look.Gap, 0)); below > 0 {
+		row = box.Inset(10, 0).Row(box.H+2, below)
+	}
+	look.Place(c.meter, row)
 }
 
 // Height grows with the text, up to a point.
 func (c *Composer) Height(width float32) float32 {
-	const lineHeight, minLines, maxLines = 21, 2, 8
+	const lineHeight, minLines, maxLines = 18, 2, 10
 	lines := 0
 	for line := range strings.SplitSeq(c.Input.Text, "\n") {
 		if lines += 1 + int(look.Body.Width(line)/max(width-40, 1)); lines >= maxLines {
 			break
 		}
 	}
-	return buttonRow + 16 + lineHeight*float32(min(max(lines, minLines), maxLines))
+	return buttonRow + 20 + lineHeight*float32(min(max(lines, minLines), maxLines)) + c.chipsHeight(width) + c.meterHeight(width)
 }
 
 // Set shows a state.
 func (c *Composer) Set(state State) {
-	c.state = state
+	arrived := len(state.Files) != len(c.state.Files)
+	if c.state = state; arrived && strings.HasPrefix(c.completion.word, "@") {
+		c.complete()
+	}
 	if c.Input.PlaceHolder != state.Hint {
 		c.Input.SetPlaceHolder(state.Hint)
 	}
-	c.agent.SetLabel(look.Small.Fit(state.Agent, 110))
-	c.model.SetEnabled(state.FixedModel == "")
-	c.mode.SetLabel(modeNames[state.Mode][0])
+	name, _ := format.Mode(state.Mode)
+	c.Agent.SetLabel(look.Small.Fit(state.Agent, 90))
+	c.Model.SetEnabled(state.FixedModel == "")
+	c.mode.SetLabel(name)
+	c.think.SetOn(state.Think)
+	look.SetVisible(c.think, state.Thinks)
 	look.SetVisible(c.send, !state.Running)
 	look.SetVisible(c.stop, state.Running)
 	look.Relayout(c.Container)
 	c.meter.Refresh()
+	c.frame.Refresh()
+}
+
+// Attachments are those of the message that is being written.
+func (c *Composer) Attachments() []Attachment { return c.attachments }
+
+// SetAttachments replaces them.
+func (c *Composer) SetAttachments(attachments []Attachment) {
+	c.attachments = attachments
+	c.actions.Attached()
+}
+
+// Attach adds one, unless it came with an error or is one too many.
+func (c *Composer) Attach(attachment Attachment, err error) {
+	if err == nil && len(c.attachments) >= MaxAttachments {
+		err = errors.New(words.F("a message takes at most %d attachments", MaxAttachments))
+	}
+	if c.actions.Report(err); err == nil {
+		c.SetAttachments(append(slices.Clip(c.attachments), attachment))
+	}
+}
+
+func (c *Composer) drawFrame(p *look.Painter) {
+	p.Frame(p.Bounds, look.Card, look.Border, 10)
+	across := max(int((p.Bounds.W-16)/chipWidth), 1)
+	for i, attachment := range c.attachments {
+		chip := look.Box{X: 10 + chipWidth*float32(i%across), Y: 10 + chipRow*float32(i/across), W: chipWidth - 6, H: chipRow - 6}
+		name, size := attachment.label()
+		border, note := look.Border, look.Note
+		if attachment.Image != nil && c.state.Blind {
+			border, note, size = look.Amber, look.Small.In(look.Amber), words.T("model is blind")
+		}
+		p.Frame(chip, look.Chosen, border, 6)
+		chip = p.Icon(chip.Inset(2, 0), look.Close, words.T("Remove"), func() { c.SetAttachments(slices.Delete(slices.Clone(c.attachments), i, i+1)) })
+		p.Text(p.TextRight(chip, size, note).From(look.Gap), name, look.Small)
+	}
 }
 
 func (c *Composer) drawMeter(p *look.Painter) {
@@ -127,54 +217,7 @@ func (c *Composer) drawMeter(p *look.Painter) {
 	}
 	box := p.Bounds
 	if c.state.Remote {
-		box = p.Text(box, "leaves this machine", look.Small.In(look.Amber)).From(look.Gap)
+		box = p.Text(box, words.T("leaves this machine"), look.Small.In(look.Amber)).From(look.Gap)
 	}
 	p.TextRight(box, format.Context(fill), style)
-}
-
-func (c *Composer) item(label string, change func(*Choices)) *fyne.MenuItem {
-	choices := c.state.Choices
-	change(&choices)
-	return &fyne.MenuItem{Label: label, Checked: choices == c.state.Choices, Action: func() { c.actions.Choose(choices) }}
-}
-
-func (c *Composer) agentItems() (items []*fyne.MenuItem) {
-	label := func(name, description string) string {
-		return look.Body.Fit(format.OneLine(format.Join(name, description)), 480)
-	}
-	for _, agent := range c.state.Team.Of(config.Primary) {
-		items = append(items, c.item(label(agent.Name, agent.Description), func(choices *Choices) { choices.Agent = agent.Name }))
-	}
-	items = append(items, fyne.NewMenuItemSeparator())
-	for _, workflow := range c.state.Team.Workflows {
-		items = append(items, fyne.NewMenuItem(label("/workflow "+workflow.Name, workflow.Description), func() { c.actions.UseWorkflow(workflow.Name) }))
-	}
-	return items
-}
-
-func (c *Composer) modelItems() (items []*fyne.MenuItem) {
-	for _, model := range c.state.Models {
-		name := strings.TrimSuffix(model.Name, ":latest")
-		label := name
-		if model.Remote {
-			label = format.Join(label, "sends code off this machine")
-		}
-		if !model.Tools {
-			label = format.Join(label, "not trained for tools")
-		}
-		item := c.item(label, func(choices *Choices) { choices.Model = model.Name })
-		item.Checked = item.Checked || name == c.state.Model
-		items = append(items, item)
-	}
-	if len(items) > 0 {
-		items = append(items, fyne.NewMenuItemSeparator())
-	}
-	return append(items, fyne.NewMenuItem("Look for models again", c.actions.RefreshModels))
-}
-
-func (c *Composer) modeItems() (items []*fyne.MenuItem) {
-	for _, mode := range permit.Modes {
-		items = append(items, c.item(format.Join(modeNames[mode][0], modeNames[mode][1]), func(choices *Choices) { choices.Mode = mode }))
-	}
-	return items
 }

@@ -1,6 +1,9 @@
 package composer
 
 import (
+	"strings"
+	"unicode/utf8"
+
 	"fyne.io/fyne/v2"
 	"fyne.io/fyne/v2/canvas"
 	"fyne.io/fyne/v2/driver/desktop"
@@ -10,15 +13,60 @@ import (
 // Input is an entry in which Enter sends and Shift+Enter breaks the line; Fyne's does the reverse.
 type Input struct {
 	widget.Entry
-	onSend    func()
+	composer  *Composer
 	shiftDown bool
+	// quiet is set while the text is changed in several steps.
+	quiet bool
 }
 
-func newInput(onSend func()) *Input {
-	i := &Input{onSend: onSend}
-	i.MultiLine, i.Wrapping = true, fyne.TextWrapWord
+func newInput(c *Composer) *Input {
+	i := &Input{composer: c}
+	i.MultiLine, i.Wrapping, i.OnChanged = true, fyne.TextWrapWord, func(string) { i.changed() }
 	i.ExtendBaseWidget(i)
 	return i
+}
+
+func (i *Input) changed() {
+	if !i.quiet {
+		i.composer.complete()
+		i.composer.actions.Edited()
+	}
+}
+
+// quietly tells of a change once it is whole.
+func (i *Input) quietly(change func()) {
+	i.quiet = true
+	change()
+	i.quiet = false
+	i.changed()
+}
+
+// fixedClipboard pastes a text without touching the user's clipboard.
+type fixedClipboard string
+
+func (c fixedClipboard) Content() string { return string(c) }
+func (fixedClipboard) SetContent(string) {}
+
+// Insert types a text at the cursor.
+func (i *Input) Insert(text string) {
+	i.Entry.TypedShortcut(&fyne.ShortcutPaste{Clipboard: fixedClipboard(text)})
+}
+
+// TypedShortcut attaches a pasted image or long text.
+func (i *Input) TypedShortcut(shortcut fyne.Shortcut) {
+	paste, isPaste := shortcut.(*fyne.ShortcutPaste)
+	if !isPaste {
+		i.Entry.TypedShortcut(shortcut)
+		return
+	}
+	switch text := paste.Clipboard.Content(); {
+	case text == "" || !utf8.ValidString(text): // some programs hand over an image whatever is asked for
+		i.composer.actions.PasteImage()
+	case IsLong(text):
+		i.composer.Attach(FromText("", text))
+	default:
+		i.Insert(strings.ReplaceAll(text, "\r\n", "\n"))
+	}
 }
 
 // CreateRenderer hides the entry's own box and border: the composer draws the frame.
@@ -34,12 +82,14 @@ func (i *Input) CreateRenderer() fyne.WidgetRenderer {
 
 // Restore shows a draft, with the cursor where typing would go on.
 func (i *Input) Restore(draft string) {
-	i.SetText(draft)
-	i.Entry.TypedKey(&fyne.KeyEvent{Name: fyne.KeyPageDown})
+	i.quietly(func() {
+		i.SetText(draft)
+		i.Entry.TypedKey(&fyne.KeyEvent{Name: fyne.KeyPageDown})
+	})
 }
 
-// AcceptsTab lets Tab move on to the buttons.
-func (i *Input) AcceptsTab() bool { return false }
+// AcceptsTab lets Tab move on to the buttons, unless it has something to complete.
+func (i *Input) AcceptsTab() bool { return i.composer.SuggestionsHeight() > 0 }
 
 // KeyDown implements desktop.Keyable.
 func (i *Input) KeyDown(event *fyne.KeyEvent) {
@@ -70,9 +120,13 @@ func (i *Input) TypedKey(event *fyne.KeyEvent) {
 	if driver, ok := fyne.CurrentApp().Driver().(desktop.Driver); ok {
 		shift = shift || driver.CurrentKeyModifiers()&fyne.KeyModifierShift != 0
 	}
-	if !shift && (event.Name == fyne.KeyReturn || event.Name == fyne.KeyEnter) {
-		i.onSend()
-		return
+	switch {
+	case !shift && i.composer.takeKey(event.Name):
+	case !shift && (event.Name == fyne.KeyReturn || event.Name == fyne.KeyEnter):
+		i.composer.actions.Send()
+	case event.Name == fyne.KeyEscape:
+		i.composer.actions.Escape()
+	default:
+		i.Entry.TypedKey(event)
 	}
-	i.Entry.TypedKey(event)
 }

@@ -12,14 +12,32 @@ import (
 
 	"muster/core"
 	"muster/core/permit"
+	"muster/ui/words"
 )
 
-// Count is a number with its noun, such as "1 tool" or "2 tools".
-func Count[N int | int64](n N, noun string) string {
-	if n != 1 {
-		noun += "s"
+// Number is a whole number in groups of three digits.
+func Number(n int64) string {
+	if n < 1000 {
+		return strconv.FormatInt(n, 10)
 	}
-	return fmt.Sprintf("%d %s", n, noun)
+	return fmt.Sprintf("%s,%03d", Number(n/1000), n%1000)
+}
+
+// Bytes is the size of a file or a download.
+func Bytes(n int64) string {
+	switch value := float64(n); {
+	case n < 1e6:
+		return fmt.Sprintf("%.0f kB", max(value/1e3, 1))
+	case n < 1e9:
+		return fmt.Sprintf("%.0f MB", value/1e6)
+	default:
+		return fmt.Sprintf("%.1f GB", value/1e9)
+	}
+}
+
+// Percent is a part of a whole that is not zero.
+func Percent(part, whole int64) string {
+	return fmt.Sprintf("%.0f%%", 100*float64(part)/float64(whole))
 }
 
 // Compact is a number in at most five characters, such as 14.1k.
@@ -31,8 +49,12 @@ func Compact(n int64) string {
 		return fmt.Sprintf("%.1fk", value/1e3)
 	case n < 999_500:
 		return fmt.Sprintf("%.0fk", value/1e3)
-	default:
+	case n < 99_950_000:
 		return fmt.Sprintf("%.1fM", value/1e6)
+	case n < 999_500_000:
+		return fmt.Sprintf("%.0fM", value/1e6)
+	default:
+		return fmt.Sprintf("%.1fB", value/1e9)
 	}
 }
 
@@ -45,21 +67,58 @@ func TokenCount(usage core.Usage) string {
 }
 
 // Tokens is TokenCount with its unit.
-func Tokens(usage core.Usage) string { return TokenCount(usage) + " tokens" }
+func Tokens(usage core.Usage) string { return words.F("%s tokens", TokenCount(usage)) }
+
+// Dollars shows small sums with more digits.
+func Dollars(money core.Money) string {
+	if money > 0 && money.Dollars() < 0.1 {
+		return fmt.Sprintf("$%.4f", max(money.Dollars(), 0.0001))
+	}
+	return fmt.Sprintf("$%.2f", money.Dollars())
+}
 
 // Cost never shows an unknown price as nothing.
 func Cost(usage core.Usage) string {
-	cost := fmt.Sprintf("$%.2f", usage.Cost.Dollars())
-	if usage.Cost > 0 && usage.Cost.Dollars() < 0.1 {
-		cost = fmt.Sprintf("$%.4f", max(usage.Cost.Dollars(), 0.0001))
-	}
-	switch usage.Unpriced {
+	switch unpriced := words.Count(usage.Unpriced, "unpriced request"); usage.Unpriced {
 	case 0:
-		return cost
+		return ShortCost(usage)
 	case usage.Requests:
-		return "cost unknown (" + Count(usage.Unpriced, "unpriced request") + ")"
+		return words.F("cost unknown (%s)", unpriced)
+	default:
+		return Dollars(usage.Cost) + " + " + unpriced
 	}
-	return cost + " + " + Count(usage.Unpriced, "unpriced request")
+}
+
+// ShortCost is Cost for a column, where a question mark stands for what is unpriced.
+func ShortCost(usage core.Usage) string {
+	switch {
+	case usage.Requests > 0 && usage.Local == usage.Requests:
+		return words.T("local")
+	case usage.Unpriced == 0:
+		return Dollars(usage.Cost)
+	case usage.Cost == 0:
+		return words.T("unpriced")
+	}
+	return Dollars(usage.Cost) + " + ?"
+}
+
+// When is a time as briefly as its distance from now allows.
+func When(t, now time.Time) string {
+	switch day := t.Format(time.DateOnly); {
+	case day == now.Format(time.DateOnly):
+		return words.F("Today %s", t.Format("15:04"))
+	case day == now.AddDate(0, 0, -1).Format(time.DateOnly):
+		return words.T("Yesterday")
+	}
+	return Day(t, now)
+}
+
+// Day leaves out the year if it is this one.
+func Day(t, now time.Time) string {
+	if t.Year() == now.Year() {
+		return t.Format(words.T("2 Jan"))
+	}
+	return t.Format(words.T("2 Jan 2006"))
 }
 
 // Duration is precise to about three digits.
@@ -101,6 +160,9 @@ func Sentence(text string) string {
 	}
 	return strings.ToUpper(text[:1]) + text[1:]
 }
+
+// Explanation is an error's text as a whole sentence in the user's language.
+func Explanation(text string) string { return Sentence(words.Message(text)) + words.T(".") }
 
 // Path shortens the user's home folder to ~.
 func Path(path string) string {

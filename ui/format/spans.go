@@ -1,59 +1,89 @@
 package format
 
 import (
-	"fmt"
 	"strconv"
 	"strings"
 	"time"
 
 	"muster/core"
+	"muster/core/llm"
 	"muster/core/permit"
+	"muster/ui/words"
 )
 
 // Label names a span in a tree.
 func Label(span core.Span) string {
 	if span.Kind == core.GenerationSpan {
-		return "generation"
+		return words.T("generation")
 	}
 	return OneLine(span.Name)
 }
 
-var outcomes = map[core.Status]string{
-	core.Done: "Done", core.Failed: "Failed", core.Rejected: "Rejected", core.Cancelled: "Stopped",
-	core.Limit: "Reached a limit", core.Incomplete: "Incomplete", core.Interrupted: "Interrupted",
+// Status names a status.
+func Status(status core.Status) string {
+	return map[core.Status]string{
+		core.Running: words.T("Running"), core.Done: words.T("Done"), core.Failed: words.T("Failed"), core.Rejected: words.T("Rejected"),
+		core.Cancelled: words.T("Stopped"), core.Limit: words.T("Reached a limit"), core.Incomplete: words.T("Incomplete"), core.Interrupted: words.T("Interrupted"),
+	}[status]
+}
+
+// Model names a model in a menu, with what to know before picking it.
+func Model(model llm.Model) string {
+	label := llm.BareName(model.Name)
+	if model.Remote {
+		label = Join(label, words.T("sends code off this machine"))
+	}
+	if !model.Tools {
+		label = Join(label, words.T("not trained for tools"))
+	}
+	return label
+}
+
+// Mode names an approval mode, and says what it allows.
+func Mode(mode permit.Mode) (name, meaning string) {
+	switch mode {
+	case permit.ReadOnly:
+		return words.T("Read only"), words.T("no edits and no commands")
+	case permit.Auto:
+		return words.T("Auto"), words.T("edits run, commands run in a sandbox")
+	case permit.All:
+		return words.T("Allow all"), words.T("everything runs, with no sandbox")
+	default:
+		return words.T("Ask first"), words.T("edits and commands wait for you")
+	}
 }
 
 // State says what an agent is doing, or how it ended.
 func State(agent *core.Node) string {
 	if agent.Status != core.Running {
-		return outcomes[agent.Status]
+		return Status(agent.Status)
 	}
 	switch busy := agent.Busy(); busy.Phase {
 	case core.Queued:
-		return "Queued for the model"
+		return words.T("Queued for the model")
 	case core.Compacting:
-		return "Compacting the context…"
+		return words.T("Compacting the context…")
 	case core.Preparing:
-		return "Preparing a tool call…"
+		return words.T("Preparing a tool call…")
 	case core.Asking:
-		return "Waiting for your approval"
+		return words.T("Waiting for your approval")
 	case "":
 		if busy.Kind == core.StepSpan || busy.Kind == core.AgentSpan && busy != agent {
-			return "Waiting for subagents…"
+			return words.T("Waiting for subagents…")
 		}
-		return "Thinking…"
+		return words.T("Thinking…")
 	case core.RunningTool:
 		if busy.Subagent() != nil {
-			return "Waiting for subagents…"
+			return words.T("Waiting for subagents…")
 		}
-		return "Running " + OneLine(busy.Name) + "…"
+		return words.F("Running %s…", OneLine(busy.Name))
 	case core.Writing:
 		if agent.Kind == core.AgentSpan {
-			return "Writing its report…"
+			return words.T("Writing its report…")
 		}
-		return "Writing…"
+		return words.T("Writing…")
 	default:
-		return "Thinking…"
+		return words.T("Thinking…")
 	}
 }
 
@@ -70,15 +100,15 @@ func Milestone(step core.Span) string {
 	subject := OneLine(step.Name + " " + step.Title)
 	switch {
 	case step.Kind == core.GenerationSpan && step.Thought > 0:
-		return "thought for " + Seconds(step.Thought)
+		return words.F("thought for %s", Seconds(step.Thought))
 	case step.Kind == core.CompactionSpan && step.Status == core.Done:
-		return "compacted: " + step.Title
+		return words.F("compacted: %s", words.Message(step.Title))
 	case step.Kind != core.ToolSpan || step.Status == core.Running:
 		return ""
 	case step.Status == core.Done:
-		return "ran " + subject
+		return words.F("ran %s", subject)
 	}
-	return strings.ToLower(outcomes[step.Status]) + " " + subject
+	return strings.ToLower(Status(step.Status)) + " " + subject
 }
 
 // Context is the meter of a model's window, or "" before its first request.
@@ -90,7 +120,7 @@ func Context(fill core.Fill) string {
 	if fill.Window%1024 == 0 {
 		size = strconv.Itoa(fill.Window/1024) + "k"
 	}
-	return fmt.Sprintf("context %d%% of %s", (100*fill.Tokens+int64(fill.Window)/2)/int64(fill.Window), size)
+	return words.F("context %d%% of %s", (100*fill.Tokens+int64(fill.Window)/2)/int64(fill.Window), size)
 }
 
 // ReadingTime is how long a new approval ignores answers. One that comes sooner, such as the second
@@ -101,17 +131,17 @@ const ReadingTime = 300 * time.Millisecond
 func Request(approval core.Approval) (verb, subject string) {
 	switch approval.Need.Kind {
 	case permit.Write:
-		return "wants to edit", approval.Title
+		return words.T("wants to edit"), approval.Title
 	case permit.Command:
-		return "wants to run a command", ""
+		return words.T("wants to run a command"), ""
 	case permit.MCP:
-		return "wants to use", approval.Need.Tool
+		return words.T("wants to use"), approval.Need.Tool
 	case permit.Spend:
-		return "has reached a limit", ""
+		return words.T("has reached a limit"), ""
 	case permit.Web:
-		return "wants to fetch from", approval.Need.Host
+		return words.T("wants to fetch from"), approval.Need.Host
 	default:
-		return "wants to read", Path(approval.Need.Path.Real)
+		return words.T("wants to read"), Path(approval.Need.Path.Real)
 	}
 }
 
@@ -121,13 +151,14 @@ func Chain(names []string) string { return strings.Join(names, " › ") }
 // Standing explains why a file is not simply put back, or is "" if it is.
 func Standing(standing core.Standing) string {
 	return map[core.Standing]string{
-		core.AlreadyBack:     "is as it was before the turn",
-		core.ChangedByOthers: "was also changed by you or by a command, and undoing it takes that back too",
-		core.OnlyObserved:    "changed while a command ran, perhaps by your own hand",
-		core.Unreachable:     "can no longer be read as a regular file",
+		core.AlreadyBack:     words.T("is as it was before the turn"),
+		core.ChangedByOthers: words.T("was also changed by you or by a command, and undoing it takes that back too"),
+		core.OnlyObserved:    words.T("changed while a command ran, perhaps by your own hand"),
+		core.Unreachable:     words.T("can no longer be read as a regular file"),
 	}[standing]
 }
 
 // UndoLimits says what undo cannot take back.
-const UndoLimits = "Undo never touches git's state. It does not cover what commands did outside the project, " +
-	"to ignored, secret or very large files, to links, in a project without git, or over the network."
+func UndoLimits() string {
+	return words.T("Undo never touches git's state. It does not cover what commands did outside the project, to ignored, secret or very large files, to links, in a project without git, or over the network.")
+}

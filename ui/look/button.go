@@ -1,8 +1,9 @@
 package look
 
 import (
+	"cmp"
+
 	"fyne.io/fyne/v2"
-	"fyne.io/fyne/v2/widget"
 )
 
 // ButtonHeight is the height of buttons and pickers.
@@ -12,10 +13,14 @@ const ButtonHeight = 28
 type Button struct {
 	Surface
 	OnTap func()
+	// OnEscape may be nil, and Tip empty.
+	OnEscape func()
+	Tip      string
 
-	label            string
-	primary, arrow   bool
-	focused, blocked bool
+	icon               Mark
+	label              string
+	primary, arrow, on bool
+	focused, blocked   bool
 }
 
 // NewButton returns an outlined button.
@@ -33,16 +38,19 @@ func NewPrimaryButton(label string, onTap func()) *Button {
 	return b
 }
 
-// NewPicker returns a button that opens a menu above itself.
-func NewPicker(items func() []*fyne.MenuItem) *Button {
-	b := NewButton("", nil)
-	b.arrow = true
-	b.OnTap = func() {
-		driver := fyne.CurrentApp().Driver()
-		menu := widget.NewPopUpMenu(fyne.NewMenu("", items()...), driver.CanvasForObject(b))
-		menu.ShowAtPosition(driver.AbsolutePositionForObject(b).SubtractXY(0, menu.MinSize().Height+4))
-	}
+// NewIconButton returns a square button with a sign, and a tooltip that says what it does.
+func NewIconButton(icon Mark, tip string, onTap func()) *Button {
+	b := NewButton("", onTap)
+	b.icon, b.Tip, b.Min = icon, tip, fyne.NewSquareSize(ButtonHeight)
 	return b
+}
+
+// SetOn shows a button that is a switch as on or off.
+func (b *Button) SetOn(on bool) {
+	if b.on != on {
+		b.on = on
+		b.Refresh()
+	}
 }
 
 // SetLabel changes the text, and with it the width.
@@ -71,17 +79,24 @@ func (b *Button) drawButton(p *Painter) {
 	switch {
 	case b.blocked:
 		style.Color = Muted
+	case b.on:
+		fill, border, style = Chosen, Accent, Small.In(Accent)
+	case b.icon != NoMark:
+		fill, border = Clear, Clear
 	case b.primary:
 		fill, border, style = Accent, Accent, Small.Strong().In(OnAccent)
 	}
 	if b.focused {
-		border = Ink
+		fill, border = cmp.Or(map[Color]Color{Clear: Card}[fill], fill), Ink
 	}
 	p.Frame(box, fill, border, 6)
 	if !b.blocked && p.Spot(box, b.OnTap) {
 		p.Fill(box, Hover, 6)
 	}
-	if b.arrow {
+	if !b.blocked {
+		p.Tip(b.Tip)
+	}
+	if p.Mark(box.From(box.W/2-6), b.icon); b.arrow {
 		p.Mark(box.From(box.W-20), Unfolded)
 		box.W -= 12
 	}
@@ -101,5 +116,7 @@ func (b *Button) TypedRune(rune) {}
 func (b *Button) TypedKey(event *fyne.KeyEvent) {
 	if !b.blocked && (event.Name == fyne.KeySpace || event.Name == fyne.KeyReturn || event.Name == fyne.KeyEnter) {
 		b.OnTap()
+	} else if event.Name == fyne.KeyEscape && b.OnEscape != nil {
+		b.OnEscape()
 	}
 }

@@ -20,6 +20,35 @@ func Place(object fyne.CanvasObject, box Box) {
 	object.Resize(fyne.NewSize(box.W, box.H))
 }
 
+// PlaceRight puts an object at its least width at the right of a box, and returns what is left of the box.
+func PlaceRight(object fyne.CanvasObject, box Box) Box {
+	if !object.Visible() {
+		return box
+	}
+	width := object.MinSize().Width
+	Place(object, box.From(box.W-width))
+	if c, isContainer := object.(*fyne.Container); isContainer {
+		Relayout(c)
+	}
+	box.W -= width + Gap
+	return box
+}
+
+// Flow lines objects up from the top left of a box, in as many rows as it takes, and returns their height.
+func Flow(box Box, objects ...fyne.CanvasObject) float32 {
+	rest := box.Row(0, ButtonHeight)
+	for _, object := range objects {
+		if width := object.MinSize().Width; object.Visible() {
+			if width > rest.W && rest.X > box.X {
+				rest = box.Row(rest.Y-box.Y+ButtonHeight+6, ButtonHeight)
+			}
+			Place(object, Box{rest.X, rest.Y, width, rest.H})
+			rest = rest.From(width + Gap)
+		}
+	}
+	return rest.Y - box.Y + ButtonHeight
+}
+
 // Arrange returns a container that a function lays out. least gives its smallest size, and may be nil.
 func Arrange(place func(Box), least func() fyne.Size, objects ...fyne.CanvasObject) *fyne.Container {
 	return container.New(arrangement{place, least}, objects...)

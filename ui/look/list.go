@@ -13,6 +13,7 @@ type List struct {
 	bar    ScrollBar
 	// follow keeps the end in view as rows are added, until the user scrolls away from it.
 	follow, atEnd bool
+	wanted        *int
 }
 
 // Rows is what a list shows.
@@ -37,16 +38,27 @@ func (l *List) Rewind() { l.offset, l.atEnd = 0, l.follow }
 // Hold stops following, so that a row which the user opens stays where it is.
 func (l *List) Hold() { l.atEnd = false }
 
+// Reveal scrolls a row into view, when the list is next drawn.
+func (l *List) Reveal(row int) { l.wanted, l.atEnd = &row, false }
+
+// SetEmpty changes what is shown when there are no rows.
+func (l *List) SetEmpty(text string) { l.rows.Empty = text }
+
 func (l *List) drawRows(p *Painter) {
 	count, total := l.rows.Count(), float32(0)
 	if count == 0 {
-		p.Text(p.Bounds.Inset(14, 0).Row(0, 28), l.rows.Empty, Note)
+		p.Lines(p.Bounds.Inset(14, 0).Row(5, 18), Note.Wrap(l.rows.Empty, p.Bounds.W-28), Note)
 	}
 	for row := range count {
-		total += l.rows.Height(row)
+		top := total
+		if total += l.rows.Height(row); l.wanted != nil && *l.wanted == row {
+			l.offset = min(max(l.offset, total-p.Bounds.H), top)
+		}
 	}
+	revealed := l.wanted != nil
+	l.wanted = nil
 	end := max(total-p.Bounds.H, 0)
-	if l.atEnd = l.follow && (l.atEnd || l.offset >= end); l.atEnd {
+	if l.atEnd = l.follow && !revealed && (l.atEnd || l.offset >= end); l.atEnd {
 		l.offset = end
 	}
 	l.offset = min(max(l.offset, 0), end)

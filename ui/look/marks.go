@@ -1,6 +1,7 @@
 package look
 
 import (
+	"cmp"
 	"time"
 
 	"muster/core"
@@ -20,6 +21,12 @@ const (
 	Dash
 	Folded
 	Unfolded
+	Raised
+	Plus
+	More
+	Close
+	LeftPanel
+	RightPanel
 )
 
 // MarkWidth is the room that a mark takes in a row, with the gap after it.
@@ -30,9 +37,17 @@ const Frame = time.Second / 6
 
 // MarkOf returns the sign for a span's state.
 func MarkOf(node *core.Node) Mark {
-	switch node.Status {
+	if node.Status == core.Running {
+		return cmp.Or(map[core.Phase]Mark{core.Asking: Attention, core.Queued: Ring}[node.Busy().Phase], Spinner)
+	}
+	return StatusMark(node.Status)
+}
+
+// StatusMark is MarkOf where only the status is known.
+func StatusMark(status core.Status) Mark {
+	switch status {
 	case core.Running:
-		return map[core.Phase]Mark{core.Asking: Attention, core.Queued: Ring}[node.Busy().Phase].or(Spinner)
+		return Spinner
 	case core.Done:
 		return Tick
 	case core.Failed, core.Rejected:
@@ -40,13 +55,6 @@ func MarkOf(node *core.Node) Mark {
 	default:
 		return Dash
 	}
-}
-
-func (m Mark) or(other Mark) Mark {
-	if m == NoMark {
-		return other
-	}
-	return m
 }
 
 // Color is the colour of the mark, and of words that go with it.
@@ -81,16 +89,34 @@ func (p *Painter) Mark(box Box, mark Mark) Box {
 	case Tick:
 		p.stroke(x, y, Green, -4.5, 0.5, -1.5, 3.5, 4.5, -4)
 	case Cross:
-		p.stroke(x, y, Red, -3.5, -3.5, 3.5, 3.5)
-		p.stroke(x, y, Red, -3.5, 3.5, 3.5, -3.5)
+		p.cross(x, y, Red)
 	case Dash:
 		p.Fill(Box{x - 4, y - 1, 8, 2}, Amber, 1)
 	case Folded:
 		p.stroke(x, y, Muted, -2, -3.5, 1.5, 0, -2, 3.5)
 	case Unfolded:
 		p.stroke(x, y, Muted, -3.5, -1.5, 0, 2, 3.5, -1.5)
+	case Raised:
+		p.stroke(x, y, Muted, -3.5, 1.5, 0, -2, 3.5, 1.5)
+	case Plus:
+		p.Fill(Box{x - 6, y - 1, 12, 2}, Muted, 1)
+		p.Fill(Box{x - 1, y - 6, 2, 12}, Muted, 1)
+	case More:
+		for dx := float32(-5); dx <= 5; dx += 5 {
+			p.Fill(Box{x + dx - 1.5, y - 1.5, 3, 3}, Muted, 1.5)
+		}
+	case Close:
+		p.cross(x, y, Muted)
+	case LeftPanel, RightPanel:
+		p.Frame(Box{x - 7, y - 6, 14, 12}, Page, Muted, 3)
+		p.Fill(Box{x + map[Mark]float32{LeftPanel: -3, RightPanel: 2}[mark], y - 6, 1, 12}, Muted, 0)
 	}
 	return box.From(MarkWidth)
+}
+
+func (p *Painter) cross(x, y float32, color Color) {
+	p.stroke(x, y, color, -3.5, -3.5, 3.5, 3.5)
+	p.stroke(x, y, color, -3.5, 3.5, 3.5, -3.5)
 }
 
 // Fold returns the arrow of something that is open or closed.

@@ -43,6 +43,7 @@ type Painter struct {
 type spot struct {
 	Box
 	onTap func()
+	tip   string
 }
 
 type pool[T any] struct {
@@ -60,7 +61,9 @@ func (p *pool[T]) next() *T {
 
 func (p *Painter) begin(size fyne.Size) {
 	p.Bounds = Box{W: size.Width, H: size.Height}
-	p.variant = fyne.CurrentApp().Settings().ThemeVariant()
+	settings := fyne.CurrentApp().Settings()
+	ours, _ := settings.Theme().(Theme)
+	p.variant = ours.variant(settings.ThemeVariant())
 	p.objects, p.spots = p.objects[:0], p.spots[:0]
 	p.rects.used, p.texts.used, p.lines.used, p.arcs.used = 0, 0, 0, 0
 }
@@ -73,6 +76,9 @@ func (p *Painter) place(object fyne.CanvasObject, box Box) {
 
 // Fill draws a box with round corners.
 func (p *Painter) Fill(box Box, fill Color, radius float32) {
+	if fill == Clear {
+		return
+	}
 	rect := p.rects.next()
 	rect.FillColor, rect.CornerRadius = fill.In(p.variant), radius
 	p.place(rect, box)
@@ -108,6 +114,47 @@ func (p *Painter) Text(box Box, text string, style Style) Box {
 	return box.From(style.Width(text))
 }
 
+// Lines draws lines that are known to fit, the first in the box and the others below it.
+func (p *Painter) Lines(box Box, lines []string, style Style) {
+	for i, line := range lines {
+		p.Run(box.Row(box.H*float32(i), box.H), line, style)
+	}
+}
+
+// Centred draws a line in the middle of the box.
+func (p *Painter) Centred(box Box, text string, style Style) {
+	p.Text(box.From(max(box.W-style.Width(text), 0)/2), text, style)
+}
+
+// Column draws a line at the right of the box, and returns what is left beside a column of that width.
+func (p *Painter) Column(box Box, width float32, text string, style Style) Box {
+	p.TextRight(box.From(box.W-width+Gap), text, style)
+	box.W -= width
+	return box
+}
+
+// Word is Text for a word that can be clicked. The rest of the box begins after a gap.
+func (p *Painter) Word(box Box, text string, style Style, onTap func()) Box {
+	if p.Spot(Box{box.X, box.Y, style.Width(text), box.H}.Inset(-4, 0), onTap) {
+		style.Color = Ink
+	}
+	return p.Text(box, text, style).From(2 * Gap)
+}
+
+// Icon draws a sign that can be clicked at the right of the box, and returns what is left of the box.
+func (p *Painter) Icon(box Box, icon Mark, tip string, onTap func()) Box {
+	const side = 24
+	square := box.From(box.W-side).Row((box.H-side)/2, side)
+	p.Choice(square, false, onTap)
+	p.Tip(tip)
+	p.Mark(square.From(side/2-6), icon)
+	box.W -= side
+	return box
+}
+
+// Hovers reports whether the pointer is over a box, which must also be a spot for a change to be drawn.
+func (p *Painter) Hovers(box Box) bool { return box.contains(p.pointer) }
+
 // Gap is the space between neighbours in a row.
 const Gap = 8
 
@@ -131,7 +178,7 @@ func (p *Painter) Link(box Box, text string, style Style, onTap func()) Box {
 
 // Spot makes a box clickable, and reports whether the pointer is over it.
 func (p *Painter) Spot(box Box, onTap func()) bool {
-	p.spots = append(p.spots, spot{box, onTap})
+	p.spots = append(p.spots, spot{Box: box, onTap: onTap})
 	return box.contains(p.pointer)
 }
 

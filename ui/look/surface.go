@@ -38,6 +38,7 @@ func (s *Surface) CreateRenderer() fyne.WidgetRenderer { return surfaceRenderer{
 
 // Tapped implements fyne.Tappable.
 func (s *Surface) Tapped(event *fyne.PointEvent) {
+	hideTip()
 	if onTap := s.painter.spotAt(event.Position).onTap; onTap != nil {
 		onTap()
 	}
@@ -57,6 +58,7 @@ func (s *Surface) hover(at fyne.Position) {
 	moved := p.spotAt(p.pointer).Box != p.spotAt(at).Box
 	if p.pointer = at; moved {
 		s.Refresh()
+		showTip(s.self, p.spotAt(at))
 	}
 }
 

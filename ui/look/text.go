@@ -2,6 +2,8 @@ package look
 
 import (
 	"slices"
+	"strings"
+	"unicode"
 	"unicode/utf8"
 
 	"fyne.io/fyne/v2"
@@ -25,6 +27,9 @@ var (
 	Heading = Style{Face: Face{Size: 14, Bold: true}}
 	Small   = Style{Face: Face{Size: 12}}
 	Note    = Style{Face: Face{Size: 12}, Color: Muted}
+	Title   = Style{Face: Face{Size: 22, Bold: true}}
+	Caption = Style{Face: Face{Size: 11}, Color: Muted}
+	Action  = Style{Face: Face{Size: 12, Bold: true}, Color: Accent}
 	Code    = Style{Face: Face{Size: 13, Mono: true}}
 )
 
@@ -111,4 +116,44 @@ func (f Face) FitEnd(text string, width float32) string {
 		return string(runes)
 	}
 	return reversed(f.Fit(reversed(text), width))
+}
+
+// Wrap breaks a text into lines of a width.
+func (f Face) Wrap(text string, width float32) (lines []string) {
+	for line := range strings.Lines(text) {
+		for line = strings.TrimSpace(line); line != ""; {
+			end, _, _ := f.Metrics().Break(line, max(width, 2*f.Size))
+			lines, line = append(lines, line[:end]), line[end:]
+		}
+	}
+	return lines
+}
+
+// Break returns how much of the text goes in the room: up to the last place where a line may
+// break, or else (whole is false) as many characters as there is room for.
+func (m *Metrics) Break(text string, room float32) (end int, width float32, whole bool) {
+	used, previous := float32(0), rune(0)
+	for index, r := range text {
+		if index > 0 && mayBreak(previous, r) {
+			end, width = index, used
+		}
+		next := used + m.Rune(r)
+		// One space, or the mark that ends a sentence, may hang over the edge.
+		if next > room && (used > room || !strings.ContainsRune(" .,:;)", r)) {
+			if end > 0 {
+				return end, width, true
+			}
+			return index, used, false
+		}
+		used, previous = next, r
+	}
+	return len(text), used, true
+}
+
+func mayBreak(before, after rune) bool {
+	if before < 0x2E80 && after < 0x2E80 { // below the scripts that are written without spaces
+		return before == ' ' && after != ' '
+	}
+	joined := before == '\u200D' || unicode.IsMark(after) || unicode.Is(unicode.Sk, after)
+	return !joined && !strings.ContainsRune(" ，。、；：！？）」』》,.", after) && !strings.ContainsRune("（「『《", before)
 }

@@ -30,6 +30,7 @@ const (
 	Accent
 	OnAccent
 	Selection
+	Found
 	Green
 	Amber
 	Red
@@ -53,6 +54,7 @@ var palette = [...][2]uint32{
 	Accent:    {0x7f9bffff, 0x3a5ce0ff},
 	OnAccent:  {0x0d1020ff, 0xffffffff},
 	Selection: {0x6c8cff55, 0x3a5ce038},
+	Found:     {0xf0b75140, 0xf0b75160},
 	Green:     {0x5bd08fff, 0x15824aff},
 	Amber:     {0xf0b751ff, 0xa56400ff},
 	Red:       {0xf47a7aff, 0xc93333ff},
@@ -71,7 +73,17 @@ func (c Color) In(variant fyne.ThemeVariant) color.Color {
 }
 
 // Theme gives Fyne's own widgets the same look.
-type Theme struct{}
+type Theme struct {
+	// Choice is light or dark. Anything else follows the system.
+	Choice string
+}
+
+func (t Theme) variant(system fyne.ThemeVariant) fyne.ThemeVariant {
+	if chosen, set := map[string]fyne.ThemeVariant{"light": theme.VariantLight, "dark": theme.VariantDark}[t.Choice]; set {
+		return chosen
+	}
+	return system
+}
 
 var stockColors = map[fyne.ThemeColorName]Color{
 	theme.ColorNameBackground: Page, theme.ColorNameForeground: Ink, theme.ColorNamePlaceHolder: Muted,
@@ -82,7 +94,8 @@ var stockColors = map[fyne.ThemeColorName]Color{
 }
 
 // Color implements fyne.Theme.
-func (Theme) Color(name fyne.ThemeColorName, variant fyne.ThemeVariant) color.Color {
+func (t Theme) Color(name fyne.ThemeColorName, variant fyne.ThemeVariant) color.Color {
+	variant = t.variant(variant)
 	if role, ours := stockColors[name]; ours {
 		return role.In(variant)
 	}
@@ -111,8 +124,11 @@ func (Theme) Icon(name fyne.ThemeIconName) fyne.Resource { return theme.DefaultT
 
 // Size implements fyne.Theme.
 func (Theme) Size(name fyne.ThemeSizeName) float32 {
-	if name == theme.SizeNameInputRadius {
+	switch name {
+	case theme.SizeNameInputRadius, theme.SizeNameInnerPadding:
 		return 6
+	case theme.SizeNameText:
+		return 13
 	}
 	return theme.DefaultTheme().Size(name)
 }

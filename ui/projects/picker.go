@@ -5,88 +5,91 @@ import (
 	"path/filepath"
 
 	"fyne.io/fyne/v2"
-	"fyne.io/fyne/v2/dialog"
-	"fyne.io/fyne/v2/widget"
 
 	"muster/ui/format"
 	"muster/ui/look"
+	"muster/ui/words"
 )
 
 const (
-	pathTop   = 130
-	recentTop = 220
-	rowHeight = 48
+	pathTop, listTop         = 120, 170
+	rowHeight, headingHeight = 48, 36
 )
 
-// Picker offers a typed path, a folder dialog and the recent folders.
-type Picker struct {
-	*fyne.Container
-	Path *widget.Entry
-
-	list   *look.List
-	frame  *look.Surface
-	recent []string
+// Actions are the picker's callbacks. A path may not be valid.
+type Actions struct {
+	Open, Create func(path string)
+	Browse       func()
 }
 
-// New returns a picker that calls open with a path, which may not be valid.
-func New(window fyne.Window, open func(path string)) *Picker {
-	k := &Picker{Path: widget.NewEntry()}
-	k.Path.PlaceHolder = "~/code/my-project"
+// Picker offers a typed path, the system's dialog, and folders to click on.
+type Picker struct {
+	*fyne.Container
+	Path *look.Field
+
+	actions Actions
+	list    *look.List
+	rows    []row
+}
+
+type row struct {
+	heading, path string
+	open          func(string)
+}
+
+// New returns a picker with no folders.
+func New(actions Actions) *Picker {
+	k := &Picker{actions: actions, Path: look.NewField("~/code/my-project")}
 	submit := func() {
 		if k.Path.Text != "" {
-			open(k.Path.Text)
+			actions.Open(k.Path.Text)
 		}
 	}
 	k.Path.OnSubmitted = func(string) { submit() }
-	buttons := look.Row(look.NewPrimaryButton("Open", submit), look.NewButton("Browse…", func() { browse(window, open) }))
-	k.frame = look.NewSurface(0, k.draw)
-	k.list = look.NewList(look.Rows{
-		Count:  func() int { return len(k.recent) },
-		Height: func(int) float32 { return rowHeight },
-		Draw: func(p *look.Painter, row int, box look.Box) {
-			path := k.recent[row]
-			p.Choice(box, false, func() { open(path) })
-			p.Text(box.Inset(10, 0).Row(5, 20), format.OneLine(filepath.Base(path)), look.Body)
-			p.Text(box.Inset(10, 0).Row(25, 18), look.Note.FitEnd(format.OneLine(format.Path(path)), box.W-20), look.Note)
-		},
-	}, false)
+	buttons := look.Row(look.NewButton(words.T("Open"), submit), look.NewPrimaryButton(words.T("Browse…"), actions.Browse))
+	frame := look.NewSurface(0, func(p *look.Painter) {
+		p.Text(column(p.Bounds).Row(46, 32), words.T("Pick a project folder"), look.Title)
+		p.Text(column(p.Bounds).Row(80, 22), words.T("Type its path, browse for it, or drop it on this window."), look.Body.In(look.Muted))
+	})
+	k.list = look.NewList(look.Rows{Count: func() int { return len(k.rows) }, Height: k.height, Draw: k.drawRow}, false)
 	k.Container = look.Arrange(func(box look.Box) {
-		look.Place(k.frame, box)
-		field, width := column(box).Row(pathTop, 36), buttons.MinSize().Width
-		look.Place(buttons, field.From(field.W-width))
-		field.W -= width + look.Gap
-		look.Place(k.Path, field)
-		look.Place(k.list, column(box).Inset(-10, 0).Row(recentTop, box.H-recentTop))
-	}, nil, k.frame, k.Path, buttons, k.list)
+		look.Place(frame, box)
+		look.Place(k.Path, look.PlaceRight(buttons, column(box).Row(pathTop, look.FieldHeight)))
+		look.Place(k.list, column(box).Inset(-10, 0).Row(listTop, box.H-listTop))
+	}, nil, frame, k.Path, buttons, k.list)
 	return k
 }
 
 func column(box look.Box) look.Box { return box.Inset(float32(int(max((box.W-560)/2, 24))), 0) }
 
-// SetRecent lists folders, the latest first.
-func (k *Picker) SetRecent(paths []string) {
-	k.recent = paths
-	k.frame.Refresh()
+// Set lists folders.
+func (k *Picker) Set(folders Folders) {
+	k.rows = nil
+	add := func(heading string, open func(string), paths ...string) {
+		for _, path := range paths {
+			k.rows, heading = append(k.rows, row{heading, path, open}), ""
+		}
+	}
+	add(words.T("RECENT"), k.actions.Open, folders.Recent...)
+	add(words.T("FOUND ON THIS MACHINE"), k.actions.Open, folders.Found...)
+	if folders.Fresh != "" {
+		add(words.T("OR TRY IT IN A NEW FOLDER"), k.actions.Create, folders.Fresh)
+	}
 	k.list.Refresh()
 }
 
-func (k *Picker) draw(p *look.Painter) {
-	box := column(p.Bounds)
-	p.Text(box.Row(56, 32), "Pick a project folder", look.Style{Face: look.Face{Size: 22, Bold: true}})
-	p.Text(box.Row(90, 22), "Type its path, browse for it, or drop it on this window.", look.Body.In(look.Muted))
-	if len(k.recent) > 0 {
-		p.Text(box.Row(recentTop-28, 22), "RECENT", look.Style{Face: look.Face{Size: 11}, Color: look.Muted})
+func (k *Picker) height(index int) float32 {
+	if k.rows[index].heading != "" {
+		return headingHeight + rowHeight
 	}
+	return rowHeight
 }
 
-func browse(window fyne.Window, open func(string)) {
-	picker := dialog.NewFolderOpen(func(folder fyne.ListableURI, err error) {
-		if err != nil {
-			dialog.ShowError(err, window)
-		} else if folder != nil {
-			open(folder.Path())
-		}
-	}, window)
-	picker.Show()
-	picker.Resize(window.Canvas().Size().Subtract(fyne.NewSquareSize(160)))
+func (k *Picker) drawRow(p *look.Painter, index int, box look.Box) {
+	r := k.rows[index]
+	p.Text(box.Inset(10, 0).Row(10, 22), r.heading, look.Caption)
+	box = box.Row(box.H-rowHeight, rowHeight)
+	p.Choice(box, false, func() { r.open(r.path) })
+	p.Text(box.Inset(10, 0).Row(5, 20), format.OneLine(filepath.Base(r.path)), look.Body)
+	p.Text(box.Inset(10, 0).Row(25, 18), look.Note.FitEnd(format.OneLine(format.Path(r.path)), box.W-20), look.Note)
 }

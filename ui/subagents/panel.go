@@ -3,7 +3,6 @@ package subagents
 
 import (
 	"cmp"
-	"fmt"
 	"slices"
 	"time"
 
@@ -12,6 +11,7 @@ import (
 	"muster/core"
 	"muster/ui/format"
 	"muster/ui/look"
+	"muster/ui/words"
 )
 
 const (
@@ -48,7 +48,7 @@ func New(actions Actions) *Panel {
 		Count:  func() int { return len(panel.agents) },
 		Height: panel.height,
 		Draw:   panel.drawCard,
-		Empty:  "None yet. They appear when the agent delegates.",
+		Empty:  words.T("None yet. They appear when the agent delegates."),
 	}, false)
 	panel.Container = look.Titled(panel.header, panel.list)
 	return panel
@@ -83,26 +83,23 @@ func (s *Panel) Height() float32 {
 }
 
 func (s *Panel) drawHeader(p *look.Painter) {
-	counts := map[string]int{}
+	var active, queued, done, early int
 	for _, agent := range s.agents {
 		switch {
 		case agent.Status == core.Done:
-			counts["done"]++
+			done++
 		case agent.Status != core.Running:
-			counts["ended early"]++
+			early++
 		case agent.Phase == core.Queued:
-			counts["queued"]++
+			queued++
 		default:
-			counts["active"]++
+			active++
 		}
 	}
-	summary := ""
-	for _, state := range []string{"active", "queued", "done", "ended early"} {
-		if counts[state] > 0 {
-			summary = format.Join(summary, fmt.Sprint(counts[state], " ", state))
-		}
-	}
-	box := p.Text(p.Bounds.Inset(14, 0).Row(4, headerHeight-4), "Subagents", look.Heading)
+	some := func(count int, text string) string { return map[bool]string{true: text}[count > 0] }
+	summary := format.Join(some(active, words.F("%d active", active)), some(queued, words.F("%d queued", queued)),
+		some(done, words.F("%d done", done)), some(early, words.F("%d ended early", early)))
+	box := p.Text(p.Bounds.Inset(14, 0).Row(4, headerHeight-4), words.T("Subagents"), look.Heading)
 	p.TextRight(box.From(look.Gap), summary, look.Note)
 }
 
@@ -143,9 +140,9 @@ func (s *Panel) drawCard(p *look.Painter, row int, box look.Box) {
 	inner, mark, steps := card.Inset(12, 0), look.MarkOf(agent), agent.Count(core.GenerationSpan)
 
 	title := p.Text(p.Mark(inner.Row(9, 22), mark), agent.Name, look.Heading).From(look.Gap)
-	if count := format.Count(steps, "step"); steps > 0 {
+	if count := words.Count(steps, "step"); steps > 0 {
 		if agent.Status == core.Running && agent.MaxSteps > 0 {
-			count = fmt.Sprintf("step %d/%d", min(steps, agent.MaxSteps), agent.MaxSteps)
+			count = words.F("step %d/%d", min(steps, agent.MaxSteps), agent.MaxSteps)
 		}
 		p.TextRight(title, format.Join(count, format.Seconds(worked(agent)), format.Tokens(agent.Total)), look.Note)
 	}
@@ -155,14 +152,14 @@ func (s *Panel) drawCard(p *look.Painter, row int, box look.Box) {
 	state := inner.Row(49, 18)
 	switch {
 	case agent.Status == core.Running:
-		state = p.Link(state, "Stop", look.Note, func() { s.actions.Stop(agent.ID) })
-		state = p.TextRight(state, "Message ·", look.Note)
+		state = p.Link(state, words.T("Stop"), look.Note, func() { s.actions.Stop(agent.ID) })
+		state = p.TextRight(state, words.T("Message ·"), look.Note)
 	case agent.Status == core.Done:
-		state = p.TextRight(state, "Open report", look.Note)
+		state = p.TextRight(state, words.T("Open report"), look.Note)
 	case s.record.Running() == nil:
-		state = p.Link(state, "Retry", look.Note, func() { s.actions.Retry(agent.ID) })
+		state = p.Link(state, words.T("Retry"), look.Note, func() { s.actions.Retry(agent.ID) })
 	}
-	p.Text(state, format.Join(format.State(agent), format.OneLine(format.Problem(agent.Span))), look.Note.In(mark.Color()))
+	p.Text(state, format.Join(format.State(agent), format.OneLine(words.Message(format.Problem(agent.Span)))), look.Note.In(mark.Color()))
 
 	y := float32(68)
 	for _, step := range milestones(agent) {

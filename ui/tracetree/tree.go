@@ -1,151 +1,170 @@
-// Package tracetree is the collapsible tree of a conversation's traces, running or past.
+// Package tracetree is the collapsible tree of traces, running or past: narrow beside the chat,
+// and wide, with a waterfall, on the traces screen.
 package tracetree
 
 import (
+	"cmp"
+	"slices"
+
 	"fyne.io/fyne/v2"
 
 	"muster/core"
-	"muster/ui/format"
 	"muster/ui/look"
 )
 
-const (
-	headerHeight = 40
-	rowHeight    = 24
-	indent       = 14
-	tokensWidth  = 48
-	timeWidth    = 62
-)
-
-// Tree has a root for each turn. Only open nodes become rows, and only rows in view are drawn.
-type Tree struct {
-	*fyne.Container
-
-	onOpen  func(spanID string)
-	header  *look.Surface
-	list    *look.List
-	record  *core.Record
-	focusID string
-	rows    []row
-	// chosen holds what the user has opened (true) or closed, by span.
-	chosen map[string]bool
+// Actions are a tree's callbacks. Each gets a span's id.
+type Actions struct {
+	// Pick is a click on a row, Move an arrow key and Enter that key. Move may be nil.
+	Pick, Move, Enter func(spanID string)
+	// Open is the link in a narrow tree's header.
+	Open func(spanID string)
 }
 
+// Tree makes rows of the open nodes only, and draws only those in view.
+type Tree struct {
+	*fyne.Container
+	List *look.KeyList
+
+	actions Actions
+	wide    bool
+	header  *look.Surface
+	roots   []*core.Node
+	rows    []row
+	// revision is that of the roots when the rows were made.
+	revision int
+	// given is the span that the owner last marked. The cursor starts there, and keys move it.
+	given, cursor string
+	// chosen holds what the user has opened (true) or closed, by span, and folded what holds for the rest.
+	chosen map[string]bool
+	folded *bool
+}
+
+// row is a span. A task call and its subagent share one, which is the subagent's.
 type row struct {
 	*core.Node
 	depth int
 }
 
-// New returns an empty tree. onOpen is told of the row that is clicked.
-func New(onOpen func(spanID string)) *Tree {
-	t := &Tree{onOpen: onOpen, chosen: map[string]bool{}, record: &core.Record{}}
+func shown(node *core.Node) *core.Node { return cmp.Or(node.Subagent(), node) }
+
+// New returns an empty tree.
+func New(wide bool, empty string, actions Actions) *Tree {
+	t := &Tree{actions: actions, wide: wide, chosen: map[string]bool{}}
 	t.header = look.NewSurface(headerHeight, t.drawHeader)
-	t.list = look.NewList(look.Rows{
-		Count:  func() int { return len(t.rows) },
-		Height: func(int) float32 { return rowHeight },
-		Draw:   t.drawRow,
-		Empty:  "Each request and tool call will be listed here.",
-	}, true)
-	t.Container = look.Titled(t.header, t.list)
+	t.List = look.NewKeyList(look.Rows{
+		Count: func() int { return len(t.rows) }, Height: func(int) float32 { return t.rowHeight() }, Draw: t.drawRow, Empty: empty,
+	}, look.Keys{Current: t.current, Move: t.move, Other: t.typed}, !wide)
+	t.Container = look.Titled(t.header, t.List)
 	return t
 }
 
-// Set shows the record as it is now. The focused span's row is marked.
-func (t *Tree) Set(record *core.Record, focusID string) {
-	if record.ID != t.record.ID {
-		t.list.Rewind()
+// Set shows the roots as they are now, with one span marked, or none.
+func (t *Tree) Set(roots []*core.Node, marked *core.Node) {
+	if len(roots) == 0 || len(t.roots) == 0 || roots[0].ID != t.roots[0].ID {
+		t.List.Rewind()
 		clear(t.chosen)
+		t.folded, t.given = nil, ""
 	}
-	t.record, t.focusID, t.rows = record, focusID, t.rows[:0]
-	for _, trace := range record.Traces {
-		t.flatten(trace, 0)
+	revision := 0
+	for _, root := range roots {
+		revision += root.Revision
+	}
+	if revision != t.revision || !slices.Equal(roots, t.roots) {
+		t.roots, t.revision = slices.Clone(roots), revision
+		t.flatten()
+	}
+	if marked == nil && t.given != "" {
+		t.given, t.cursor = "", ""
+	} else if marked != nil && shown(marked).ID != t.given {
+		t.reveal(shown(marked))
 	}
 	t.header.Refresh()
-	t.list.Refresh()
+	t.List.Refresh()
 }
 
-func (t *Tree) flatten(node *core.Node, depth int) {
-	t.rows = append(t.rows, row{node, depth})
-	if t.isOpen(node) {
-		for _, child := range node.Children {
-			t.flatten(child, depth+1)
+func (t *Tree) reveal(node *core.Node) {
+	if t.given, t.cursor = node.ID, node.ID; t.current() < 0 {
+		for above := node.Parent; above != nil; above = above.Parent {
+			t.chosen[above.ID] = true
 		}
+		t.flatten()
+	}
+	t.List.Reveal(t.current())
+}
+
+func (t *Tree) flatten() {
+	t.rows = t.rows[:0]
+	var add func(*core.Node, int)
+	add = func(node *core.Node, depth int) {
+		if t.rows = append(t.rows, row{node, depth}); len(node.Children) > 0 && t.isOpen(row{node, depth}) {
+			for _, child := range node.Children {
+				add(shown(child), depth+1)
+			}
+		}
+	}
+	for _, root := range t.roots {
+		add(root, 0)
 	}
 }
 
-// isOpen starts from the latest turn being open throughout, and earlier ones closed.
-func (t *Tree) isOpen(node *core.Node) bool {
-	if open, chosen := t.chosen[node.ID]; chosen {
+// isOpen starts from the latest root being open throughout, and earlier ones closed.
+func (t *Tree) isOpen(r row) bool {
+	if open, chosen := t.chosen[r.ID]; chosen {
 		return open
 	}
-	return node.Parent != nil || node == t.record.Traces[len(t.record.Traces)-1]
-}
-
-func (t *Tree) choose(open bool, nodes ...*core.Node) {
-	for _, node := range nodes {
-		t.chosen[node.ID] = open
+	if t.folded != nil { // a wide tree has one root, and nothing to show without it
+		return !*t.folded || t.wide && r.depth == 0
 	}
-	t.list.Hold()
-	t.Set(t.record, t.focusID)
+	return r.depth > 0 || r.Node == t.roots[len(t.roots)-1]
 }
 
-func (t *Tree) drawHeader(p *look.Painter) {
-	box := p.Text(p.Bounds.Inset(14, 0).Row(4, headerHeight-4), "Trace", look.Heading)
-	if len(t.rows) == 0 {
+func (t *Tree) fold(r row, open bool) {
+	t.chosen[r.ID] = open
+	t.redraw()
+}
+
+func (t *Tree) foldAll(folded bool) {
+	clear(t.chosen)
+	t.folded = &folded
+	t.redraw()
+}
+
+func (t *Tree) redraw() {
+	t.List.Hold()
+	t.flatten()
+	t.header.Refresh()
+	t.List.Refresh()
+}
+
+func (t *Tree) current() int {
+	return slices.IndexFunc(t.rows, func(r row) bool { return r.ID == t.cursor })
+}
+
+func (t *Tree) move(index int) {
+	t.cursor = t.rows[index].ID
+	if t.List.Reveal(index); t.actions.Move != nil {
+		t.actions.Move(t.cursor)
+	}
+}
+
+func (t *Tree) typed(key fyne.KeyName) {
+	index := t.current()
+	if index < 0 {
 		return
 	}
-	if len(t.rows) > len(t.record.Traces) {
-		p.Link(box, "Collapse all", look.Note, func() { t.choose(false, t.record.Traces...) })
-		return
-	}
-	p.Link(box, "Expand all", look.Note, func() {
-		clear(t.chosen)
-		t.choose(true, t.record.Traces...)
-	})
-}
-
-func colorOf(node *core.Node) look.Color {
-	switch mark := look.MarkOf(node); {
-	case mark != look.Tick && mark != look.Spinner:
-		return mark.Color()
-	case node.Kind == core.GenerationSpan:
-		return look.Violet
-	case node.Kind == core.ToolSpan && node.Subagent() == nil:
-		return look.Green
-	}
-	return look.Accent
-}
-
-func (t *Tree) drawRow(p *look.Painter, index int, box look.Box) {
 	r := t.rows[index]
-	shown := r.Node
-	if child := r.Subagent(); child != nil {
-		shown = child
-	}
-	p.Choice(box.Inset(8, 0), r.ID == t.focusID, func() { t.onOpen(shown.ID) })
-	box = box.Inset(14, 0)
-	if r.Total.Sum() > 0 {
-		p.TextRight(box, format.TokenCount(r.Total), look.Note)
-	}
-	box.W -= tokensWidth
-	elapsed := map[core.Phase]string{core.Asking: "waiting", core.Queued: "queued"}[r.Phase]
-	if worked := r.Duration(); elapsed == "" {
-		if r.Kind == core.ToolSpan { // how long the user took is not the tool's time
-			worked -= r.Waited
+	open := len(r.Children) > 0 && t.isOpen(r)
+	switch {
+	case key == fyne.KeyReturn || key == fyne.KeyEnter:
+		t.actions.Enter(r.ID)
+	case key == fyne.KeyRight && open:
+		t.move(index + 1)
+	case key == fyne.KeySpace || key == fyne.KeyRight || key == fyne.KeyLeft && open:
+		t.fold(r, !open)
+	case key == fyne.KeyLeft && r.depth > 0:
+		for t.rows[index].depth >= r.depth {
+			index--
 		}
-		elapsed = format.Duration(worked)
-	}
-	p.TextRight(box, elapsed, look.Note)
-	box.W -= timeWidth
-
-	box = box.From(indent * float32(r.depth))
-	if open := t.isOpen(r.Node); len(r.Children) > 0 {
-		p.Spot(look.Box{X: box.X - 6, Y: box.Y, W: 22, H: box.H}, func() { t.choose(!open, r.Node) })
-		p.Mark(box.From(-2), look.Fold(open))
-	}
-	box = p.Dot(box.From(14), colorOf(r.Node), 9).From(-2)
-	box = p.Text(box, format.Label(r.Span), look.Small).From(6)
-	if r.Kind != core.AgentSpan {
-		p.Text(box, format.OneLine(r.Title), look.Note)
+		t.move(index)
 	}
 }

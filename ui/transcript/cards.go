@@ -1,7 +1,12 @@
 package transcript
 
 import (
+	"fmt"
 	"slices"
+	"strings"
+	"unicode/utf8"
+
+	"fyne.io/fyne/v2"
 
 	"muster/ui/format"
 	"muster/ui/look"
@@ -20,7 +25,7 @@ func (l Link) Span() Span {
 
 func drawLinks(p *look.Painter, box look.Box, links []Link) look.Box {
 	for _, link := range slices.Backward(links) {
-		box = p.Link(box, link.Label, look.Small.Strong().In(look.Accent), link.OnTap)
+		box = p.Link(box, link.Label, look.Action, link.OnTap)
 		box.W -= look.Gap
 	}
 	return box
@@ -47,3 +52,54 @@ func (p *Page) Card(border look.Color, title, subtitle string, links []Link, bod
 	})
 	p.Space(8)
 }
+
+// Links adds a row of quiet actions.
+func (p *Page) Links(links ...Link) {
+	p.Row(24, "", func(painter *look.Painter, box look.Box) {
+		for _, link := range links {
+			box = painter.Word(box, link.Label, look.Note, link.OnTap)
+		}
+	})
+}
+
+// Note adds a quiet line.
+func (p *Page) Note(text string) { p.Text(Span{Text: text, Style: look.Note}) }
+
+// Fact adds a row with a name at the left and its value at the right, or below it if that is long.
+func (p *Page) Fact(name, value string) {
+	if look.Small.Width(name+value)+16 > p.right-p.left || strings.Contains(value, "\n") {
+		p.Note(name)
+		p.Indent(12, func() { p.Text(Span{Text: value, Style: look.Small}) })
+		return
+	}
+	p.Row(18, name+"\t"+value, func(painter *look.Painter, box look.Box) {
+		painter.Text(painter.TextRight(box, format.OneLine(value), look.Small), name, look.Note)
+	})
+}
+
+// Space is an item of empty room.
+func Space(key string, height float32) Item {
+	return Item{Key: key, Text: " ", Build: func(p *Page) { p.Space(height) }}
+}
+
+// Plain returns a text of any length as items, so that only the part in view is laid out.
+func Plain(key, text string, style look.Style) (items []Item) {
+	const pieceBytes = 16 << 10
+	for text != "" {
+		end := len(text)
+		if end > pieceBytes {
+			if end = strings.LastIndexByte(text[:pieceBytes], '\n') + 1; end == 0 {
+				for end = pieceBytes; end > pieceBytes-utf8.UTFMax && !utf8.RuneStart(text[end]); {
+					end--
+				}
+			}
+		}
+		piece := strings.TrimSuffix(text[:end], "\n")
+		items = append(items, Item{Key: fmt.Sprint(key, "/", len(items)), Text: piece, Build: func(p *Page) { p.Text(Span{Text: piece, Style: style}) }})
+		text = text[end:]
+	}
+	return items
+}
+
+// Copy puts a text on the clipboard.
+func Copy(text string) { fyne.CurrentApp().Clipboard().SetContent(text) }

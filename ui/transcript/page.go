@@ -2,7 +2,6 @@ package transcript
 
 import (
 	"strings"
-	"unicode"
 	"unicode/utf8"
 
 	"muster/ui/format"
@@ -186,7 +185,7 @@ func (w *wrapper) flow(span Span, text string) {
 	metrics := span.Metrics()
 	for text != "" {
 		atStart := len(w.line.runs) == 0
-		end, width, whole := fit(metrics, text, w.page.right-w.x)
+		end, width, whole := metrics.Break(text, w.page.right-w.x)
 		// A word goes to the next line, unless it is glued to what precedes it or would not fit there either.
 		if !whole && !atStart && (end == 0 || strings.HasSuffix(w.line.runs[len(w.line.runs)-1].Text, " ")) {
 			w.wrap()
@@ -207,33 +206,4 @@ func (w *wrapper) put(span Span, text string, width float32) {
 	span.Text = text
 	w.line.runs = append(w.line.runs, run{Span: span, x: w.x, width: width})
 	w.x += width
-}
-
-// fit returns how much of the text goes in the room: up to the last place where a line may
-// break, or else (whole is false) as many characters as there is room for.
-func fit(metrics *look.Metrics, text string, room float32) (end int, width float32, whole bool) {
-	used, previous := float32(0), rune(0)
-	for index, r := range text {
-		if index > 0 && mayBreak(previous, r) {
-			end, width = index, used
-		}
-		next := used + metrics.Rune(r)
-		// One space, or the mark that ends a sentence, may hang over the edge.
-		if next > room && (used > room || !strings.ContainsRune(" .,:;)", r)) {
-			if end > 0 {
-				return end, width, true
-			}
-			return index, used, false
-		}
-		used, previous = next, r
-	}
-	return len(text), used, true
-}
-
-func mayBreak(before, after rune) bool {
-	if before < 0x2E80 && after < 0x2E80 { // below the scripts that are written without spaces
-		return before == ' ' && after != ' '
-	}
-	joined := before == '\u200D' || unicode.IsMark(after) || unicode.Is(unicode.Sk, after)
-	return !joined && !strings.ContainsRune(" ，。、；：！？）」』》,.", after) && !strings.ContainsRune("（「『《", before)
 }

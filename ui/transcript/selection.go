@@ -146,7 +146,7 @@ func (v *View) TypedShortcut(shortcut fyne.Shortcut) {
 		v.Refresh()
 	case *fyne.ShortcutCopy:
 		if text := v.selectedText(); text != "" {
-			fyne.CurrentApp().Clipboard().SetContent(text)
+			Copy(text)
 		}
 	}
 }

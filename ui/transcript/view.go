@@ -24,7 +24,9 @@ const (
 type Item struct {
 	Key      string
 	Revision int
-	Build    func(*Page)
+	// Text, if set, is what it is made from. That spares a search the layout of most items.
+	Text  string
+	Build func(*Page)
 }
 
 // View shows items, and follows their end until the user scrolls away from it.
@@ -32,6 +34,8 @@ type View struct {
 	look.Surface
 	// Frame returns the part of the view that holds text.
 	Frame func(look.Box) look.Box
+	// OnEscape may be nil.
+	OnEscape func()
 
 	post  func(func())
 	items []Item
@@ -43,6 +47,7 @@ type View struct {
 	column    look.Box
 	bar       look.ScrollBar
 	selection selection
+	sought    string
 }
 
 // New returns an empty view. post must run a function on the UI thread.
@@ -55,7 +60,7 @@ func New(post func(func())) *View {
 // Load replaces the content with other content, seen from its start or its end.
 func (v *View) Load(items []Item, fromEnd bool) {
 	clear(v.pages)
-	v.top, v.offset, v.following, v.selection = 0, 0, fromEnd, selection{}
+	v.top, v.offset, v.following, v.selection, v.sought = 0, 0, fromEnd, selection{}, ""
 	v.Update(items)
 }
 
@@ -193,8 +198,16 @@ func (v *View) drawPage(p *look.Painter, index int, y float32) {
 				p.Fill(run.box(box).Inset(-chipPadding, 2), look.Chosen, 4)
 			}
 		}
+		tint := func(from, to int, color look.Color) {
+			p.Fill(look.Box{X: box.X + line.xAt(from), Y: box.Y, W: min(line.xAt(to), box.W) - line.xAt(from), H: box.H}, color, 0)
+		}
+		if v.sought != "" {
+			for _, start := range indexes(line.text(), v.sought) {
+				tint(start, start+len(v.sought), look.Found)
+			}
+		}
 		if from, to := v.selection.within(index, number, line); from < to {
-			p.Fill(look.Box{X: box.X + line.xAt(from), Y: box.Y, W: min(line.xAt(to), box.W) - line.xAt(from), H: box.H}, look.Selection, 0)
+			tint(from, to, look.Selection)
 		}
 		for _, run := range line.runs {
 			run.draw(p, run.box(box))
@@ -246,6 +259,10 @@ func (v *View) jumpTo(position float32) {
 func (v *View) TypedKey(event *fyne.KeyEvent) {
 	screen := v.Size().Height * 0.9
 	switch event.Name {
+	case fyne.KeyEscape:
+		if v.OnEscape != nil {
+			v.OnEscape()
+		}
 	case fyne.KeyHome:
 		v.jumpTo(0)
 	case fyne.KeyEnd:
