@@ -24,7 +24,7 @@ import (
 
 // askSystem has the system's own picker choose a path, or the fallback where there is none.
 func (w *Window) askSystem(pick func(context.Context) (string, error), fallback func(), then func(path string)) {
-	w.pump.Go(func(ctx context.Context) (func(), error) {
+	w.picking.Run(func(ctx context.Context) (func(), error) { // one that is open already closes
 		switch path, err := pick(ctx); {
 		case errors.Is(err, desktop.ErrUnavailable):
 			return fallback, nil

@@ -3,6 +3,7 @@ package ui
 import (
 	"encoding/json"
 	"maps"
+	"math"
 	"slices"
 
 	"fyne.io/fyne/v2"
@@ -85,6 +86,8 @@ func (w *Window) assemble() fyne.CanvasObject {
 	w.rightEdge = look.NewDivider(true, func(to float32) { w.sizes.Right = max(w.root.Size().Width-to, leastRight); w.refresh() })
 	tips := look.NewTipLayer(w.pump.Post)
 	w.root = look.Arrange(func(box look.Box) {
+		box.Y = float32(math.Ceil(float64(w.root.Position().Y))) - w.root.Position().Y // the menu bar ends within a pixel, and all would blur
+		box.H = float32(int(box.H - box.Y))
 		look.Place(tips, box)
 		w.placePanels(box)
 	}, func() fyne.Size { return fyne.NewSize(720, 440) }, w.sidebar.Container, w.middle, w.right, w.leftEdge, w.rightEdge, tips)
@@ -118,8 +121,8 @@ func (w *Window) placePanels(box look.Box) {
 	for object, shown := range map[fyne.CanvasObject]bool{w.sidebar.Container: left, w.leftEdge: left, w.right: right, w.rightEdge: right} {
 		look.SetVisible(object, shown)
 	}
-	look.Place(w.sidebar.Container, look.Box{W: leftWidth, H: box.H})
-	look.Place(w.middle, look.Box{X: leftWidth, W: box.W - leftWidth - rightWidth, H: box.H})
+	look.Place(w.sidebar.Container, look.Box{Y: box.Y, W: leftWidth, H: box.H})
+	look.Place(w.middle, look.Box{X: leftWidth, Y: box.Y, W: box.W - leftWidth - rightWidth, H: box.H})
 	look.Place(w.right, box.From(box.W-rightWidth))
 	w.leftEdge.PlaceAt(leftWidth, box)
 	w.rightEdge.PlaceAt(box.W-rightWidth, box)

@@ -51,11 +51,10 @@ func (w *Window) build() {
 	})
 	w.find = chat.NewFindBar(w.chat.View, func() { w.focusOn(w.focusID) })
 	w.sheet = transcript.New(post)
-	w.chat.View.OnEscape, w.sheet.OnEscape = w.escape, w.escape
 	w.editor = agents.NewEditor(w.saveDefinition, w.closeEditor)
 	w.card = chat.NewApprovalCard(post, w.answer)
 	w.composer = composer.New(composer.Actions{
-		Send: w.send, Stop: w.stopTurn, Escape: w.escape, Choose: w.choose, UseWorkflow: w.useWorkflow, GetModels: w.showModels, RefreshModels: w.reread,
+		Send: w.send, Stop: w.stopTurn, Choose: w.choose, UseWorkflow: w.useWorkflow, GetModels: w.showModels, RefreshModels: w.reread,
 		Edited: w.edited, Attached: w.attached, Resized: w.layOutMiddle, PickFile: w.pickAttachment, PasteImage: w.pasteImage, WantFiles: w.listFiles, Report: w.refuse,
 	})
 	w.subagents = subagents.New(subagents.Actions{Open: w.focusOn, Stop: w.stop, Retry: w.resume})

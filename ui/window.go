@@ -69,7 +69,7 @@ type Window struct {
 	draftTimer  *time.Timer
 	preloadedAt map[string]time.Time
 
-	listingChats, reloading, listingFiles *pump.Latest
+	listingChats, reloading, listingFiles, picking *pump.Latest
 	upkeep
 
 	panels
@@ -85,7 +85,7 @@ func newWindow(window fyne.Window, engine *core.Engine, db *store.Store, home co
 		open: &core.Record{}, running: map[string]*core.Record{}, preloadedAt: map[string]time.Time{},
 	}
 	w.pump = pump.Start(engine.Subscribe(), pump.Hooks{ToUI: fyne.Do, Apply: w.apply, Report: w.report, Refresh: w.refresh})
-	w.listingChats, w.reloading, w.listingFiles = w.pump.Latest(), w.pump.Latest(), w.pump.Latest()
+	w.listingChats, w.reloading, w.listingFiles, w.picking = w.pump.Latest(), w.pump.Latest(), w.pump.Latest(), w.pump.Latest()
 	w.getModels = w.newModelsScreen()
 	w.sizes = recallSizes(db)
 	window.SetPadded(false)

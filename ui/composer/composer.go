@@ -27,7 +27,7 @@ type Choices struct {
 
 // Actions are the composer's callbacks.
 type Actions struct {
-	Send, Stop, Escape, GetModels, RefreshModels func()
+	Send, Stop, GetModels, RefreshModels func()
 	// Edited follows a change of the text, Attached one of the attachments, and Resized any other change of height.
 	Edited, Attached, Resized func()
 	// PickFile and PasteImage fetch an attachment, and WantFiles the project's files for completion.
@@ -143,7 +143,7 @@ func (c *Composer) place(box look.Box) {
 
 // Height grows with the text, up to a point.
 func (c *Composer) Height(width float32) float32 {
-	const lineHeight, minLines, maxLines = 18, 2, 10
+	const lineHeight, minLines, maxLines = 19, 2, 10
 	lines := 0
 	for line := range strings.SplitSeq(c.Input.Text, "\n") {
 		if lines += 1 + int(look.Body.Width(line)/max(width-40, 1)); lines >= maxLines {
@@ -202,7 +202,7 @@ func (c *Composer) drawFrame(p *look.Painter) {
 		name, size := attachment.label()
 		border, note := look.Border, look.Note
 		if attachment.Image != nil && c.state.Blind {
-			border, note, size = look.Amber, look.Small.In(look.Amber), words.T("model is blind")
+			border, note, size = look.Amber, look.Small.In(look.Amber), words.T("needs vision")
 		}
 		p.Frame(chip, look.Chosen, border, 6)
 		chip = p.Icon(chip.Inset(2, 0), look.Close, words.T("Remove"), func() { c.SetAttachments(slices.Delete(slices.Clone(c.attachments), i, i+1)) })

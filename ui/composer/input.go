@@ -4,6 +4,8 @@ import (
 	"strings"
 	"unicode/utf8"
 
+	"muster/ui/look"
+
 	"fyne.io/fyne/v2"
 	"fyne.io/fyne/v2/canvas"
 	"fyne.io/fyne/v2/driver/desktop"
@@ -88,8 +90,10 @@ func (i *Input) Restore(draft string) {
 	})
 }
 
-// AcceptsTab lets Tab move on to the buttons, unless it has something to complete.
-func (i *Input) AcceptsTab() bool { return i.composer.SuggestionsHeight() > 0 }
+// AcceptsTab lets Tab move on to the buttons, unless it may have been meant to complete a word.
+func (i *Input) AcceptsTab() bool {
+	return i.composer.SuggestionsHeight() > 0 || strings.HasPrefix(i.composer.completion.word, "@")
+}
 
 // KeyDown implements desktop.Keyable.
 func (i *Input) KeyDown(event *fyne.KeyEvent) {
@@ -121,11 +125,11 @@ func (i *Input) TypedKey(event *fyne.KeyEvent) {
 		shift = shift || driver.CurrentKeyModifiers()&fyne.KeyModifierShift != 0
 	}
 	switch {
-	case !shift && i.composer.takeKey(event.Name):
+	case !shift && i.composer.takeKey(event.Name), event.Name == fyne.KeyTab:
 	case !shift && (event.Name == fyne.KeyReturn || event.Name == fyne.KeyEnter):
 		i.composer.actions.Send()
 	case event.Name == fyne.KeyEscape:
-		i.composer.actions.Escape()
+		look.PassOn(i, event)
 	default:
 		i.Entry.TypedKey(event)
 	}

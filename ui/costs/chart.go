@@ -152,16 +152,16 @@ func (s *Screen) drawBars(p *look.Painter, plot look.Box, bars []bar, top float6
 			hovered = i
 			p.Fill(column, look.Hover, 0)
 		}
-		piece := column.Inset(max(slot*0.12, (slot-widestBar)/2), 0).Row(plot.H, 0)
+		piece, below := column.Inset(max(slot*0.12, (slot-widestBar)/2), 0), 0.0
+		y := func() float32 { return plot.Y + plot.H - float32(math.Ceil(float64(plot.H)*below/top)) } // on whole pixels, or there are seams
 		for series, usage := range b.stack {
-			if value := s.chart.value(usage); value > 0 {
-				piece.H = max(plot.H*float32(value/top), 1)
-				piece.Y -= piece.H
-				p.Fill(piece, seriesColors[series], 0)
+			bottom := y()
+			if below += s.chart.value(usage); y() < bottom {
+				p.Fill(look.Box{X: piece.X, Y: y(), W: piece.W, H: bottom - y()}, seriesColors[series], 0)
 			}
 		}
 		if label := (look.Box{X: column.X + (slot-labelWidth)/2, Y: plot.Y + plot.H + 6, W: labelWidth, H: 18}); i%every == 0 && label.X+labelWidth*0.75 < plot.X+plot.W+10 {
-			p.Centred(label, format.Day(b.Since, time.Now()), look.Note)
+			p.Centred(label, format.Day(b.Since, map[bool]time.Time{true: b.Since, false: time.Now()}[len(s.chart.days) < 360]), look.Note)
 		}
 	}
 	if hovered >= 0 {

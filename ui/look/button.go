@@ -118,5 +118,7 @@ func (b *Button) TypedKey(event *fyne.KeyEvent) {
 		b.OnTap()
 	} else if event.Name == fyne.KeyEscape && b.OnEscape != nil {
 		b.OnEscape()
+	} else {
+		PassOn(b, event)
 	}
 }

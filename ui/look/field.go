@@ -35,11 +35,14 @@ func (f *Field) AcceptsTab() bool { return false }
 
 // TypedKey implements fyne.Focusable.
 func (f *Field) TypedKey(event *fyne.KeyEvent) {
-	if event.Name == fyne.KeyEscape && f.OnEscape != nil {
+	switch {
+	case event.Name != fyne.KeyEscape:
+		f.Entry.TypedKey(event)
+	case f.OnEscape != nil:
 		f.OnEscape()
-		return
+	default:
+		PassOn(f, event)
 	}
-	f.Entry.TypedKey(event)
 }
 
 // FocusLost implements fyne.Focusable.

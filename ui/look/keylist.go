@@ -41,7 +41,8 @@ func (l *KeyList) Row(p *Painter, box Box, current bool, onTap func()) {
 // TypedKey implements fyne.Focusable.
 func (l *KeyList) TypedKey(event *fyne.KeyEvent) {
 	count := l.rows.Count()
-	if count == 0 {
+	if count == 0 || event.Name == fyne.KeyEscape {
+		PassOn(l, event)
 		return
 	}
 	page := int(l.Size().Height / l.rows.Height(0))

@@ -95,6 +95,13 @@ func Focus(drawn fyne.CanvasObject, target fyne.Focusable) {
 	}
 }
 
+// PassOn gives a key that a widget has no use for to the window, as if nothing had the keyboard.
+func PassOn(from fyne.CanvasObject, event *fyne.KeyEvent) {
+	if c := fyne.CurrentApp().Driver().CanvasForObject(from); c != nil && c.OnTypedKey() != nil {
+		c.OnTypedKey()(event)
+	}
+}
+
 // Titled puts a header of its least height above a body.
 func Titled(header, body fyne.CanvasObject) *fyne.Container {
 	return Arrange(func(box Box) {

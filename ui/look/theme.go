@@ -27,6 +27,7 @@ const (
 	Hover
 	Chosen
 	Border
+	Edge
 	Accent
 	OnAccent
 	Selection
@@ -51,6 +52,7 @@ var palette = [...][2]uint32{
 	Hover:     {0xffffff10, 0x0000000c},
 	Chosen:    {0x232938ff, 0xe4e9f7ff},
 	Border:    {0x2a2e39ff, 0xdadde5ff},
+	Edge:      {0x4a5163ff, 0xc3c8d4ff},
 	Accent:    {0x7f9bffff, 0x3a5ce0ff},
 	OnAccent:  {0x0d1020ff, 0xffffffff},
 	Selection: {0x6c8cff55, 0x3a5ce038},
@@ -89,8 +91,9 @@ var stockColors = map[fyne.ThemeColorName]Color{
 	theme.ColorNameBackground: Page, theme.ColorNameForeground: Ink, theme.ColorNamePlaceHolder: Muted,
 	theme.ColorNameDisabled: Muted, theme.ColorNamePrimary: Accent, theme.ColorNameForegroundOnPrimary: OnAccent,
 	theme.ColorNameButton: Chosen, theme.ColorNameHover: Hover, theme.ColorNameFocus: Chosen, theme.ColorNameSelection: Selection,
-	theme.ColorNameInputBackground: Card, theme.ColorNameInputBorder: Border, theme.ColorNameSeparator: Border,
+	theme.ColorNameInputBackground: Card, theme.ColorNameInputBorder: Edge, theme.ColorNameSeparator: Border,
 	theme.ColorNameMenuBackground: Card, theme.ColorNameOverlayBackground: Card, theme.ColorNameError: Red,
+	theme.ColorNameScrollBar: Edge, theme.ColorNameScrollBarBackground: Clear,
 }
 
 // Color implements fyne.Theme.
@@ -127,12 +130,15 @@ func (Theme) Size(name fyne.ThemeSizeName) float32 {
 	switch name {
 	case theme.SizeNameInputRadius, theme.SizeNameInnerPadding:
 		return 6
+	case theme.SizeNameLineSpacing:
+		return 0
 	case theme.SizeNameText:
 		return 13
 	}
 	return theme.DefaultTheme().Size(name)
 }
 
+// The fonts' lines are as tall as those of Chinese ones: Fyne cuts a fallback font's text to the height of ours.
 var (
 	regular    = font("Inter-Regular.otf")
 	italic     = font("Inter-Italic.otf")

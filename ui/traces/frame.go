@@ -36,7 +36,7 @@ func (s *Screen) assemble(canvas fyne.Canvas) {
 	changed := func(string) { s.filtered() }
 	s.list = s.newList()
 	s.search = look.NewField(words.T("Search prompts, answers and tool output"))
-	s.search.OnChanged, s.search.OnEscape = changed, func() { s.search.SetText("") }
+	s.search.OnChanged = changed
 	s.search.OnSubmitted = func(string) { canvas.Focus(s.list) }
 	s.project = look.NewSelect(changed, filters.Projects(nil)...)
 	s.agent = look.NewSelect(changed, look.Options(words.T("Any agent"))...)

@@ -34,8 +34,6 @@ type View struct {
 	look.Surface
 	// Frame returns the part of the view that holds text.
 	Frame func(look.Box) look.Box
-	// OnEscape may be nil.
-	OnEscape func()
 
 	post  func(func())
 	items []Item
@@ -260,9 +258,7 @@ func (v *View) TypedKey(event *fyne.KeyEvent) {
 	screen := v.Size().Height * 0.9
 	switch event.Name {
 	case fyne.KeyEscape:
-		if v.OnEscape != nil {
-			v.OnEscape()
-		}
+		look.PassOn(v, event)
 	case fyne.KeyHome:
 		v.jumpTo(0)
 	case fyne.KeyEnd:
