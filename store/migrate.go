@@ -9,6 +9,7 @@ import (
 	"os"
 
 	"github.com/gofrs/flock"
+	"github.com/mattn/go-sqlite3"
 )
 
 // A database's user_version is the number of these that it has had, in the order of their names.
@@ -61,9 +62,16 @@ func (s *Store) migrateTo(source fs.FS) error {
 
 func (s *Store) version(known int) (version int, err error) {
 	var empty, ours bool
-	err = s.reads.QueryRow(`
-		SELECT user_version, NOT EXISTS (SELECT 1 FROM sqlite_schema), (SELECT count(*) = 2 FROM sqlite_schema WHERE name IN ('ledger', 'spans'))
-		FROM pragma_user_version`).Scan(&version, &empty, &ours)
+	ask := func(db *sql.DB) error {
+		return db.QueryRow(`
+			SELECT user_version, NOT EXISTS (SELECT 1 FROM sqlite_schema), (SELECT count(*) = 2 FROM sqlite_schema WHERE name IN ('ledger', 'spans'))
+			FROM pragma_user_version`).Scan(&version, &empty, &ours)
+	}
+	// A reader cannot change the file. Nor can it roll back the journal of a crash while the file was made.
+	err = ask(s.reads)
+	if failure, _ := errors.AsType[sqlite3.Error](err); failure.ExtendedCode == sqlite3.ErrReadonlyRollback {
+		err = ask(s.writes)
+	}
 	switch {
 	case err != nil || empty && version == 0:
 	case !ours || version <= 0:

@@ -1,6 +1,7 @@
 package store
 
 import (
+	"database/sql"
 	"fmt"
 	"io/fs"
 	"os"
@@ -219,4 +220,19 @@ func TestThereIsNoMigrationWithoutABackup(t *testing.T) {
 	check.Contains(t, fmt.Sprint(s.migrateTo(later)), "backup")
 	check.Equal(t, "version", count(t, s, "PRAGMA user_version"), 1)
 	check.Equal(t, "the backup", check.Read(dir, "muster.db.v1.backup"), "an earlier one")
+}
+
+func TestACrashWhileTheFileIsMade(t *testing.T) {
+	making, crashed := check.Dir(t), check.Dir(t)
+	db, err := sql.Open("sqlite3", filepath.Join(making, "muster.db"))
+	check.OK(t, err)
+	// With so small a cache, the transaction reaches the file before it ends.
+	_, err = db.Exec("PRAGMA cache_size = 1; BEGIN; CREATE TABLE half AS SELECT zeroblob(100000)")
+	check.OK(t, err)
+	for _, name := range []string{"muster.db", "muster.db-journal"} {
+		check.Write(t, crashed, name, check.Read(making, name))
+	}
+	check.OK(t, db.Close())
+	check.Equal(t, "the file had been written to", check.Read(crashed, "muster.db") != "", true)
+	check.Equal(t, "conversations", count(t, openIn(t, crashed), "SELECT count(*) FROM conversations"), 0)
 }
