@@ -39,6 +39,12 @@ func TestPastTheLimits(t *testing.T) {
 				u.check(os.Symlink("/dev/zero", path))
 			case strings.Contains(name, "lines"):
 				u.write(name, "first"+strings.Repeat("\n", 30<<20))
+			case strings.Contains(name, "code"): // as large as may be edited
+				var code strings.Builder
+				for line := range 1_000_000 {
+					fmt.Fprintln(&code, "this is the text of line", line)
+				}
+				u.write(name, code.String())
 			case strings.Contains(name, "letters"):
 				u.write(name, strings.Repeat("a", 30<<20))
 			default:
@@ -70,6 +76,8 @@ func TestPastTheLimits(t *testing.T) {
 		{"lines-read", []llm.Call{read("lines-read")}, "For more, use offset"},
 		{"letters", []llm.Call{edit("letters", "a", false), edit("letters", "a", true)}, "more than 100000 places"},
 		{"letters-read", []llm.Call{read("letters-read")}, "more characters on this line"},
+		{"many-files", []llm.Call{Call("bash", "command", "git init -q && echo made"), Call("bash", "command", "truncate -s 30M $(seq 100) && echo made")}, "made"},
+		{"code", []llm.Call{edit("code", "\tthis is the text of line  500000\n", false), edit("code", "999\n", true)}, "Changed code"},
 		{"output", []llm.Call{
 			Call("bash", "command", "yes", "timeout_seconds", 1), Call("bash", "command", "tr '\\0' x </dev/zero", "timeout_seconds", 1),
 		}, "bytes left out"},

@@ -16,7 +16,7 @@ import (
 	"muster/core/proc"
 )
 
-// maxWatchedBytes bounds the uncommitted content that one watch holds in memory.
+// maxWatchedBytes bounds what one watch holds in memory of each: uncommitted, committed and new content.
 const maxWatchedBytes = 256 << 20
 
 // Watch finds the files of a git project that change while a command runs. It only reads git's state.
@@ -89,7 +89,14 @@ func (w *Watch) Changes(ctx context.Context) []Change {
 	names = slices.DeleteFunc(slices.Compact(names), func(name string) bool { return !w.mayHaveChanged(name) })
 	blobs := w.readBlobs(ctx, names)
 	var changes []Change
+	room := int64(maxWatchedBytes)
 	for _, name := range names {
+		if info, err := os.Lstat(w.path(name)); err == nil && info.Size() <= MaxBytes {
+			if info.Size() > room {
+				continue
+			}
+			room -= info.Size()
+		}
 		old, existed := w.before[name]
 		change := Change{Path: w.path(name), Before: old.state, DuringCommand: true}
 		if blob, read := blobs[old.blob]; read {
