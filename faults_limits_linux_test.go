@@ -19,8 +19,9 @@ import (
 var capped = flag.Bool("capped", false, "try the limits under a cap of 1 GB and 20 s, on a build without the race detector")
 
 func TestPastTheLimits(t *testing.T) {
-	program := []string{binary}
+	program, editedLines := []string{binary}, 50_000
 	if *capped {
+		editedLines = 1_000_000 // the most there may be, which takes the race detector too long
 		plain := filepath.Join(t.TempDir(), "muster")
 		check.OK(t, exec.Command("go", "build", "-tags", "sqlite_fts5,migrated_fynedo,no_animations", "-o", plain, ".").Run())
 		program = []string{"prlimit", "--data=1073741824", "timeout", "--signal=KILL", "20", plain}
@@ -39,9 +40,9 @@ func TestPastTheLimits(t *testing.T) {
 				u.check(os.Symlink("/dev/zero", path))
 			case strings.Contains(name, "lines"):
 				u.write(name, "first"+strings.Repeat("\n", 30<<20))
-			case strings.Contains(name, "code"): // as large as may be edited
+			case strings.Contains(name, "code"):
 				var code strings.Builder
-				for line := range 1_000_000 {
+				for line := range editedLines {
 					fmt.Fprintln(&code, "this is the text of line", line)
 				}
 				u.write(name, code.String())
@@ -77,7 +78,7 @@ func TestPastTheLimits(t *testing.T) {
 		{"letters", []llm.Call{edit("letters", "a", false), edit("letters", "a", true)}, "more than 100000 places"},
 		{"letters-read", []llm.Call{read("letters-read")}, "more characters on this line"},
 		{"many-files", []llm.Call{Call("bash", "command", "git init -q && echo made"), Call("bash", "command", "truncate -s 30M $(seq 100) && echo made")}, "made"},
-		{"code", []llm.Call{edit("code", "\tthis is the text of line  500000\n", false), edit("code", "999\n", true)}, "Changed code"},
+		{"code", []llm.Call{edit("code", "\tthis is the text of line  5000\n", false), edit("code", "999\n", true)}, "Changed code"},
 		{"output", []llm.Call{
 			Call("bash", "command", "yes", "timeout_seconds", 1), Call("bash", "command", "tr '\\0' x </dev/zero", "timeout_seconds", 1),
 		}, "bytes left out"},

@@ -10,10 +10,7 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
-	"strings"
 	"syscall"
-
-	"github.com/aymanbagabas/go-udiff"
 
 	"muster/core/permit"
 )
@@ -44,15 +41,6 @@ type Change struct {
 	NewDir string
 	// DuringCommand marks a change that was only observed: a command or the user made it.
 	DuringCommand bool
-}
-
-// Diff renders the change as a unified diff.
-func (c Change) Diff() string {
-	if IsBinary(c.Before.Content) || IsBinary(c.After.Content) {
-		return fmt.Sprintf("Binary file, %d bytes before and %d after\n", len(c.Before.Content), len(c.After.Content))
-	}
-	diff := udiff.Unified("before", "after", string(c.Before.Content), string(c.After.Content))
-	return strings.ToValidUTF8(strings.TrimPrefix(diff, "--- before\n+++ after\n"), "\uFFFD")
 }
 
 // IsBinary applies git's test: a zero byte near the start.
