@@ -50,6 +50,7 @@ func TestNoProcessOutlivesMuster(t *testing.T) {
 		t.Run(c.signal.String()+" in "+c.mode, func(t *testing.T) {
 			u := newUser(t, New(Script{"Lead": {Use(Task("general", "Work"))}, "Work": {Use(Call("bash", "command", command))}}).Serve(t))
 			victim := u.command("run", "--approve", c.mode, "Lead")
+			victim.Env = append(victim.Env, "TMPDIR="+t.TempDir()) // a kill leaves the sandbox's folder there
 			u.check(victim.Start())
 			eventually(t, "the command", func() bool { return u.read("shop-api/started") == "" })
 			check.Equal(t, "its processes can be seen", len(working(u.project)) > 4, true)
