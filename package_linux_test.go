@@ -2,7 +2,6 @@ package main
 
 import (
 	"context"
-	"image"
 	"io/fs"
 	"os"
 	"os/exec"
@@ -36,7 +35,7 @@ func TestInstalledItStartsFromItsDesktopEntry(t *testing.T) {
 	launcher := proc.Command(context.Background(), "gio", "launch", entry, s.project)
 	launcher.Dir, launcher.Stderr = "/", os.Stderr
 	launcher.Env = append([]string{
-		"DISPLAY=" + s.display, "OLLAMA_HOST=" + s.server, "FYNE_THEME=dark", "DBUS_SESSION_BUS_ADDRESS=unix:path=" + filepath.Join(s.home, "no-bus"),
+		"DISPLAY=" + s.Address, "OLLAMA_HOST=" + s.server, "FYNE_THEME=dark", "DBUS_SESSION_BUS_ADDRESS=unix:path=" + filepath.Join(s.home, "no-bus"),
 	}, env...)
 	s.check(launcher.Run())
 	t.Cleanup(func() { proc.KillGroup(launcher) })
@@ -46,7 +45,6 @@ func TestInstalledItStartsFromItsDesktopEntry(t *testing.T) {
 	class := strings.Split(s.run("xprop", "-id", window, "WM_CLASS"), `"`)[3]
 	check.Contains(t, check.Read(entry, ""), "\nStartupWMClass="+class+"\n")
 
-	whole := image.Rect(0, 0, 1360, 820)
 	s.see(whole, "What should we do")
 	s.typeText("Why is the total")
 	s.press("Multi_key", "Return") // Xlib's own input method uses this Enter, so it must not send

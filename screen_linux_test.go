@@ -1,9 +1,7 @@
 package main
 
 import (
-	"bufio"
 	"bytes"
-	bin "encoding/binary"
 	"fmt"
 	"image"
 	"image/color"
@@ -18,13 +16,17 @@ import (
 	"time"
 	"unicode"
 
+	"muster/ui/screentest"
+
 	"golang.org/x/image/draw"
 )
 
 // The parts of the window, at its first size.
 var (
+	whole  = image.Rect(0, 0, 1360, 820)
 	left   = image.Rect(0, 0, 220, 820)
 	middle = image.Rect(220, 0, 990, 820)
+	body   = image.Rect(220, 0, 1360, 820)
 	right  = image.Rect(990, 0, 1360, 820)
 )
 
@@ -32,31 +34,21 @@ var (
 // and click on the words that they find.
 type screen struct {
 	user
-	display, frameFile string
-	app                *exec.Cmd
-	log                bytes.Buffer
+	screentest.Display
+	app *exec.Cmd
+	log bytes.Buffer
+	// env is added to the window's environment.
+	env []string
 }
 
-func newScreen(u user) *screen {
-	dir := u.TempDir()
-	server := exec.Command("Xvfb", "-displayfd", "1", "-screen", "0", "1360x820x24", "-fbdir", dir, "-nolisten", "tcp", "-noreset", "-nocursor")
-	output, err := server.StdoutPipe()
-	u.check(err)
-	u.check(server.Start())
-	u.Cleanup(func() {
-		_ = server.Process.Signal(syscall.SIGTERM) // it may have failed already
-		_ = server.Wait()
-	})
-	number, err := bufio.NewReader(output).ReadString('\n')
-	u.check(err)
-	return &screen{user: u, display: ":" + strings.TrimSpace(number), frameFile: filepath.Join(dir, "Xvfb_screen0")}
-}
+func newScreen(u user) *screen { return &screen{user: u, Display: screentest.Start(u)} }
 
 // launch starts Muster and gives it the keyboard, as a window manager would.
 func (s *screen) launch(args ...string) {
 	s.Helper()
 	app := s.command(args...)
-	app.Env = append(app.Env, "DISPLAY="+s.display, "FYNE_THEME=dark", "FYNE_SCALE=1")
+	app.Env = append(app.Env, "DISPLAY="+s.Address, "FYNE_THEME=dark", "FYNE_SCALE=1")
+	app.Env = append(app.Env, s.env...)
 	s.app, app.Stderr = app, &s.log
 	s.check(app.Start())
 	s.Cleanup(func() {
@@ -82,7 +74,7 @@ func (s *screen) quit() {
 func (s *screen) run(program string, args ...string) string {
 	s.Helper()
 	command := exec.Command("timeout", append([]string{"60", program}, args...)...)
-	command.Env = []string{"DISPLAY=" + s.display, "PATH=" + os.Getenv("PATH"), "LANG=C.UTF-8"}
+	command.Env = []string{"DISPLAY=" + s.Address, "PATH=" + os.Getenv("PATH"), "LANG=C.UTF-8"}
 	output, err := command.Output()
 	if err != nil {
 		s.Fatalf("%s %v: %v", program, args, err)
@@ -105,25 +97,11 @@ func (s *screen) clickAt(at image.Point) {
 	s.run("xdotool", "mousemove", strconv.Itoa(at.X), strconv.Itoa(at.Y), "sleep", "0.2", "click", "1", "sleep", "0.2")
 }
 
-// frame decodes Xvfb's frame buffer, which is in the XWD format.
-func (s *screen) frame() *image.RGBA {
-	s.Helper()
-	data, err := os.ReadFile(s.frameFile)
-	s.check(err)
-	field := func(index int) int { return int(bin.BigEndian.Uint32(data[4*index:])) }
-	picture := image.NewRGBA(image.Rect(0, 0, field(4), field(5)))
-	pixels := data[field(0)+12*field(19):]
-	for i := 0; i < len(picture.Pix); i += 4 {
-		copy(picture.Pix[i:], []byte{pixels[i+2], pixels[i+1], pixels[i], 255})
-	}
-	return picture
-}
-
 // save keeps a screenshot in the folder that SCREENSHOTS names, if it is set.
 func (s *screen) save(name string) {
 	if dir := os.Getenv("SCREENSHOTS"); dir != "" {
 		var encoded bytes.Buffer
-		s.check(png.Encode(&encoded, s.frame()))
+		s.check(png.Encode(&encoded, s.Picture(s.T, whole)))
 		s.check(os.WriteFile(filepath.Join(dir, name+".png"), encoded.Bytes(), 0o600))
 	}
 }
@@ -143,7 +121,7 @@ func (s *screen) readArea(area image.Rectangle) (r reading) {
 	s.Helper()
 	const zoom = 3
 	// The recogniser wants dark text on white, and large.
-	frame, ink := s.frame(), image.NewGray(area)
+	frame, ink := s.Picture(s.T, area), image.NewGray(area)
 	for y := area.Min.Y; y < area.Max.Y; y++ {
 		for x := area.Min.X; x < area.Max.X; x++ {
 			c := frame.RGBAAt(x, y)
@@ -214,5 +192,28 @@ func (s *screen) copyAll() string {
 	s.Helper()
 	s.clickAt(image.Pt(middle.Min.X+10, 300))
 	s.press("ctrl+a", "ctrl+c")
+	return s.clipboard()
+}
+
+func (s *screen) clipboard() string {
+	s.Helper()
 	return s.run("sh", "-c", "until xclip -out -selection clipboard 2>/dev/null; do sleep 0.1; done")
+}
+
+// paste presses Ctrl+V with a file on the clipboard.
+func (s *screen) paste(kind, content string) {
+	s.Helper()
+	s.write("clipboard", content)
+	s.run("sh", "-c", `xclip -selection clipboard -target "$0" "$1" >/dev/null 2>&1; until xclip -out -selection clipboard -target "$0" 2>/dev/null | cmp -s - "$1"; do sleep 0.1; done`,
+		kind, filepath.Join(s.home, "clipboard"))
+	s.press("ctrl+v")
+}
+
+// withoutSystemPickers leaves the window to ask for paths itself. Package desktop tests the system's own.
+func (s *screen) withoutSystemPickers() {
+	dir := s.TempDir()
+	xclip, err := exec.LookPath("xclip")
+	s.check(err)
+	s.check(os.Symlink(xclip, filepath.Join(dir, "xclip")))
+	s.env = append(s.env, "PATH="+dir)
 }

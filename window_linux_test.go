@@ -79,7 +79,7 @@ func TestWindowDelegatesAndRemembers(t *testing.T) {
 		}
 	}
 	s.click(right, "Find the rounding")
-	s.see(middle, "Total rounds twice", "2 requests")
+	s.see(middle, "Total rounds twice", "Inspect in Traces")
 	s.quit()
 }
 
@@ -107,7 +107,7 @@ func TestWindowApprovesRejectsStopsAndUndoes(t *testing.T) {
 	s.click(middle, "in this chat")
 	s.see(middle, "wants to run a command", "rm -r cart")
 	check.Equal(t, "the second file, under the grant", s.read("shop-api/docs/rounding.md"), "Round once.\n")
-	s.click(middle, "Reject")
+	s.press("ctrl+shift+r")
 	s.typeText("keep the cart\n")
 	s.see(middle, "Let me think again")
 	check.Equal(t, "the prompt", model.Requests("Fix it")[0].Messages[0].Text, "Fix it\nplease")
@@ -130,16 +130,17 @@ func TestWindowApprovesRejectsStopsAndUndoes(t *testing.T) {
 	// A chat keeps the mode that was last picked for it, not that of its last turn.
 	s.click(middle, "Ask first")
 	s.click(middle, "Read only")
-	s.click(left, "New chat")
+	s.press("ctrl+n")
 	s.see(middle, "What should we do")
 	s.click(left, "Fix it please")
 	s.see(middle, "Redone", "Read only")
 
-	s.click(left, "Grants")
-	s.see(middle, "Edits in the project")
+	s.click(left, "Settings")
+	s.click(body, "Permissions")
+	s.see(body, "Edits in the project")
 	s.save("grants")
-	s.click(middle, "Revoke")
-	s.see(middle, "Allowed in this chat", "!Edits in the project")
+	s.click(body, "Revoke")
+	s.see(body, "None yet", "!Edits in the project")
 	s.quit()
 }
 
@@ -159,7 +160,7 @@ func TestWindowKeepsWhatWasTypedWhenThingsAreBroken(t *testing.T) {
 	s.see(middle, "missing", "!line 2")
 	s.clickAt(image.Pt(600, 725))
 	s.press("Return")
-	s.see(middle, "Hello there", "has no model", "Try again")
+	s.see(middle, "Hello there", "has no model", "Get a model", "Try again")
 	s.save("unknown-model")
 	s.click(image.Rect(220, 750, 990, 820), "missing")
 	s.click(image.Rect(220, 600, 990, 760), "scripted")

@@ -64,6 +64,7 @@ func (s *Store) Costs(q CostQuery) (report Report, err error) {
 	if !known {
 		return report, fmt.Errorf("costs cannot be grouped by %q. Use day, model, agent, project or conversation", q.By)
 	}
+	s.catchUp()
 	sums := map[string]Cost{}
 	err = transact(s.reads, func(tx *sql.Tx) (err error) {
 		if report.Days, err = daysWithSpend(tx, q); err != nil {

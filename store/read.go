@@ -5,10 +5,14 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"sync"
 
 	"muster/core"
 	"muster/core/llm"
 )
+
+// catchUp writes what a reader should see. On a full disk, what is saved can still be read.
+func (s *Store) catchUp() { _, _ = s.Flush(), s.markInterrupted() }
 
 // only returns the one row of a result, or an error that says what was not there.
 func only[T any](what string, rows []T, err error) (row T, _ error) {
@@ -72,15 +76,25 @@ var (
 // load replays stored rows as events.
 func (s *Store) load(what, id string, pick selection, withMessages bool) (*core.Record, error) {
 	record := &core.Record{}
-	if err := s.markInterrupted(); err != nil {
-		return nil, err
-	}
+	s.catchUp()
 	return record, transact(s.reads, func(tx *sql.Tx) (err error) {
 		conversations, err := query(tx, scanConversation, selectConversations+`WHERE id = `+pick.conversation, id)
 		if record.Conversation, err = only(fmt.Sprintf("%s %q", what, id), conversations, err); err != nil {
 			return err
 		}
+		// The messages are read meanwhile, on another core. They are then no older than the spans, which is all that matters.
 		picked := `WHERE trace IN (` + pick.traces + `) ORDER BY trace, `
+		var messages []*core.Message
+		var messagesErr error
+		var reading sync.WaitGroup
+		if withMessages {
+			reading.Go(func() {
+				messages, messagesErr = query(s.reads, func(rows *sql.Rows) (*core.Message, error) {
+					message, err := scanMessage(rows)
+					return &message, err
+				}, pick.with+selectMessages+picked+`thread, position`, id)
+			})
+		}
 		_, err = query(tx, func(rows *sql.Rows) (none struct{}, _ error) {
 			span, err := scanSpan(rows)
 			if record.Apply(span.Span); span.streamed.Text+span.streamed.Thinking != "" {
@@ -88,14 +102,11 @@ func (s *Store) load(what, id string, pick selection, withMessages bool) (*core.
 			}
 			return none, err
 		}, pick.with+selectSpans+picked+`s.number`, id)
-		if err != nil || !withMessages {
-			return err
-		}
-		messages, err := query(tx, scanMessage, pick.with+selectMessages+picked+`thread, position`, id)
+		reading.Wait()
 		for _, message := range messages {
-			record.Apply(message)
+			record.Apply(*message)
 		}
-		return err
+		return errors.Join(err, messagesErr)
 	})
 }
 
@@ -147,8 +158,9 @@ func (s *Store) Thread(traceID, thread string) ([]core.Message, error) {
 
 // Request rebuilds exactly what a generation was sent.
 func (s *Store) Request(generation core.Span) (llm.Request, error) {
-	stored, flushErr := generation.Request, s.Flush()
+	s.catchUp()
+	stored := generation.Request
 	prompt, promptErr := s.Prompt(stored.PromptID)
 	thread, err := s.Thread(generation.TraceID, stored.Thread)
-	return llm.Request{Options: stored.Options, Prompt: prompt, Messages: stored.Pick(thread)}, errors.Join(flushErr, promptErr, err)
+	return llm.Request{Options: stored.Options, Prompt: prompt, Messages: stored.Pick(thread)}, errors.Join(promptErr, err)
 }

@@ -58,9 +58,7 @@ type Listed struct {
 
 // Traces lists traces over all projects.
 func (s *Store) Traces(ctx context.Context, q TraceQuery) (listed []Listed, err error) {
-	if err := errors.Join(s.Flush(), s.markInterrupted()); err != nil {
-		return nil, err
-	}
+	s.catchUp()
 	wanted, seen := parseSearch(q.Text), map[string]bool{}
 	statement, args := q.statement(wanted)
 	err = transact(s.reads, func(tx *sql.Tx) error {

@@ -91,12 +91,11 @@ func (w *Window) deleteChat(c core.Conversation) {
 func (w *Window) exportChat(c core.Conversation) {
 	name := strings.Trim(regexp.MustCompile(`[^\pL\pN]+`).ReplaceAllString(strings.ToLower(c.Title), "-"), "-")
 	w.saveAs("chat-"+string([]rune(name)[:min(len([]rune(name)), 40)])+".md", func(out io.Writer) error {
-		flushErr := w.db.Flush()
 		record, err := w.db.Record(c.ID)
 		if err != nil {
 			return err
 		}
-		return errors.Join(flushErr, export.Conversation(out, record))
+		return export.Conversation(out, record)
 	})
 }
 

@@ -145,6 +145,7 @@ func (w *Window) trouble() (links []transcript.Link, problem error) {
 	case w.setup.problem != nil && w.screen != settingsScreen:
 		return []transcript.Link{again, {Label: words.T("Settings"), OnTap: func() { w.showSettings(settings.Models) }}}, w.setup.problem
 	case w.screen != chatScreen && w.screen != projectScreen || !w.modelsListed():
+	case w.open.Last() != nil && w.open.Last().Status == core.Failed && w.screen == chatScreen: // the turn says it, in its place
 	case w.serverProblem != nil && !errors.Is(w.serverProblem, core.ErrNoOllama):
 		return []transcript.Link{again, {Label: words.T("Providers"), OnTap: func() { w.showSettings(settings.Providers) }}}, w.serverProblem
 	case w.serverProblem != nil || w.choices().Model == "" && noModel != nil:

@@ -45,7 +45,7 @@ func Items(team config.Team, actions Actions) (items []transcript.Item) {
 		add(func(p *transcript.Page) {
 			p.Space(12)
 			p.Card(look.Red, words.T("Problem"), format.Path(problem.File), editLink(problem.File, actions), func() {
-				p.Text(transcript.Span{Text: format.Sentence(problem.Text), Style: look.Small})
+				p.Text(transcript.Span{Text: format.Sentence(words.Message(problem.Text)), Style: look.Small})
 			})
 		})
 	}
@@ -57,7 +57,7 @@ func Items(team config.Team, actions Actions) (items []transcript.Item) {
 	for _, agent := range own {
 		add(func(p *transcript.Page) {
 			links := append(editLink(agent.File, actions), transcript.Link{Label: words.T("Copy"), OnTap: func() { actions.Copy(agent) }})
-			p.Card(look.Border, agent.Name, format.Join(string(agent.Mode), origin(agent.Source)), links, func() {
+			p.Card(look.Border, agent.Name, format.Join(cmp.Or(map[config.AgentMode]string{config.Primary: words.T("primary"), config.Subagent: words.T("subagent")}[agent.Mode], words.T("primary or subagent")), origin(agent.Source)), links, func() {
 				p.Text(transcript.Span{Text: tools.Head(format.OneLine(words.Message(agent.Description)), 100), Style: look.Small})
 				p.Note(abilities(agent))
 			})

@@ -142,7 +142,7 @@ func (c *Chat) work(node *core.Node) (items []transcript.Item) {
 		}
 	}
 	if answer := node.Message(llm.Assistant).Text; answer != "" {
-		items = append(items, transcript.Space(node.ID+"/above", 10), transcript.Item{Key: node.ID + "/answer", Text: answer, Build: func(p *transcript.Page) { p.Markdown(answer) }})
+		items = append(append(items, transcript.Space(node.ID+"/above", 10)), transcript.Markdown(node.ID+"/answer", answer, false)...)
 	}
 	return items
 }
@@ -175,7 +175,7 @@ func (c *Chat) message(node *core.Node) []transcript.Item {
 
 func (c *Chat) step(node *core.Node) []transcript.Item {
 	items := []transcript.Item{{Key: node.ID, Revision: revision(node), Build: func(p *transcript.Page) {
-		row{name: words.F("Step %s", node.Name), subject: words.Message(node.Title)}.addTo(p)
+		row{name: words.F("Step %s", node.Name), subject: format.Title(node.Span)}.addTo(p)
 	}}}
 	for _, agent := range node.Children {
 		items = append(items, c.subagent(agent))
@@ -186,16 +186,11 @@ func (c *Chat) step(node *core.Node) []transcript.Item {
 func (c *Chat) generation(node *core.Node) (items []transcript.Item) {
 	reply := node.Message(llm.Assistant)
 	if reply.Thinking != "" {
-		items = append(items, c.thought(node, reply.Thinking))
+		items = c.thought(node, reply.Thinking)
 	}
 	if reply.Text != "" {
-		items = append(items, transcript.Space(node.ID+"/above", 6), transcript.Item{Key: node.ID, Revision: revision(node), Text: reply.Text, Build: func(p *transcript.Page) {
-			if node.Status == core.Running {
-				p.Stream(reply.Text)
-			} else {
-				p.Markdown(reply.Text)
-			}
-		}}, transcript.Space(node.ID+"/below", 6))
+		items = append(append(items, transcript.Space(node.ID+"/above", 6)), transcript.Markdown(node.ID, reply.Text, node.Status == core.Running)...)
+		items = append(items, transcript.Space(node.ID+"/below", 6))
 	}
 	// The last one's problem is the whole turn's, and is shown at its end.
 	if node.Status == core.Failed && node != node.Parent.Children[len(node.Parent.Children)-1] {

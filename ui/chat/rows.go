@@ -45,27 +45,33 @@ func (r row) addTo(page *transcript.Page) {
 	})
 }
 
-// folding returns the item of a row whose detail a click shows or hides.
-func (c *Chat) folding(node *core.Node, key string, header row, detail func(p *transcript.Page, open bool)) transcript.Item {
-	open := c.isOpen(node, key)
-	header.arrow, header.onTap = look.Fold(open), func() { c.toggle(key) }
-	return transcript.Item{Key: fmt.Sprint(key, open), Revision: revision(node), Build: func(p *transcript.Page) {
-		header.addTo(p)
+// folding returns the item of a row whose detail a click shows or hides. Both are made only when they come into view.
+func (c *Chat) folding(node *core.Node, key string, header func() row, detail func(p *transcript.Page, open bool)) transcript.Item {
+	item, open := transcript.Item{Key: key, Revision: revision(node)}, c.isOpen(node, key)
+	if open {
+		item.Key += "/open"
+	}
+	item.Build = func(p *transcript.Page) {
+		r := header()
+		r.arrow, r.onTap = look.Fold(open), func() { c.toggle(key) }
+		r.addTo(p)
 		detail(p, open)
-	}}
+	}
+	return item
 }
 
-func (c *Chat) thought(node *core.Node, thinking string) transcript.Item {
-	header := row{subject: words.T("Thinking…")}
-	if node.Thought > 0 || node.Status != core.Running {
-		header.subject = format.Sentence(words.F("thought for %s", format.Seconds(node.Thought)))
-	}
-	return c.folding(node, node.ID+"/thought", header, func(p *transcript.Page, open bool) {
-		if open {
-			p.Indent(12, func() { p.Text(transcript.Span{Text: strings.TrimSpace(thinking), Style: look.Note}) })
-			p.Space(6)
+func (c *Chat) thought(node *core.Node, thinking string) []transcript.Item {
+	key := node.ID + "/thought"
+	items := []transcript.Item{c.folding(node, key, func() row {
+		if node.Thought > 0 || node.Status != core.Running {
+			return row{subject: format.Sentence(words.F("thought for %s", format.Seconds(node.Thought)))}
 		}
-	})
+		return row{subject: words.T("Thinking…")}
+	}, func(*transcript.Page, bool) {})}
+	if c.isOpen(node, key) {
+		items = append(append(items, transcript.Plain(key, strings.TrimSpace(thinking), look.Note)...), transcript.Space(key+"/below", 6))
+	}
+	return items
 }
 
 func (c *Chat) subagent(agent *core.Node) transcript.Item {
@@ -78,10 +84,7 @@ func (c *Chat) subagent(agent *core.Node) transcript.Item {
 	}}
 }
 
-func (c *Chat) call(node *core.Node) transcript.Item {
-	if child := node.Subagent(); child != nil {
-		return c.subagent(child)
-	}
+func callRow(node *core.Node) row {
 	header := row{mark: look.MarkOf(node), name: format.OneLine(node.Name), subject: format.OneLine(node.Title)}
 	if added, removed := tools.CountDiff(node.Diff); node.Status == core.Done && node.Diff != "" {
 		header.extra = fmt.Sprintf("+%d −%d", added, removed)
@@ -91,7 +94,14 @@ func (c *Chat) call(node *core.Node) transcript.Item {
 	if node.Recovered {
 		header.extra = format.Join(header.extra, words.T("recovered from text"))
 	}
-	return c.folding(node, node.ID, header, func(p *transcript.Page, open bool) {
+	return header
+}
+
+func (c *Chat) call(node *core.Node) transcript.Item {
+	if child := node.Subagent(); child != nil {
+		return c.subagent(child)
+	}
+	return c.folding(node, node.ID, func() row { return callRow(node) }, func(p *transcript.Page, open bool) {
 		switch {
 		case open:
 			callDetail(p, node)
@@ -104,11 +114,11 @@ func (c *Chat) call(node *core.Node) transcript.Item {
 }
 
 func (c *Chat) compaction(node *core.Node) transcript.Item {
-	header := row{mark: look.MarkOf(node), name: words.T("compaction"), subject: words.Message(node.Title)}
+	header := row{mark: look.MarkOf(node), name: words.T("compaction"), subject: format.Title(node.Span)}
 	if node.Status != core.Done {
 		header.extra = format.State(node)
 	}
-	return c.folding(node, node.ID, header, func(p *transcript.Page, open bool) {
+	return c.folding(node, node.ID, func() row { return header }, func(p *transcript.Page, open bool) {
 		if !open {
 			return
 		}

@@ -65,6 +65,7 @@ type Composer struct {
 	state               State
 	attachments         []Attachment
 	completion          completion
+	footHeight          float32
 	frame, meter        *look.Surface
 	attach, mode, think *look.Button
 	send, stop          *look.Button
@@ -85,60 +86,41 @@ func New(actions Actions) *Composer {
 	return c
 }
 
-const (
-	buttonRow, meterRow = look.ButtonHeight + 10, 20
-	chipWidth, chipRow  = 190, 34
-	// meterWidth is the room beside the buttons below which the meter gets a row of its own.
-	meterWidth = 250
-)
+const chipWidth, chipRow = 190, 34
 
 func (c *Composer) chipsHeight(width float32) float32 {
 	across := max(int((width-16)/chipWidth), 1)
 	return chipRow * float32((len(c.attachments)+across-1)/across)
 }
 
-func (c *Composer) pickers() []fyne.CanvasObject {
-	return []fyne.CanvasObject{c.attach, c.Agent, c.Model, c.mode, c.think}
-}
-
-// fitModel shortens a long model name to what the other buttons leave, and returns what is then left.
-func (c *Composer) fitModel(width float32) (free float32) {
-	const pickerPadding, longestName = 40, 200
-	free = width - 20 - c.stop.MinSize().Width
-	for _, picker := range c.pickers() {
-		if picker.Visible() && picker != c.Model {
-			free -= picker.MinSize().Width + look.Gap
-		}
+// placeButtons lays out the foot of the box from a height down, and returns how high that is. The
+// pickers take more rows where one is too narrow, and the meter what they leave of the last.
+func (c *Composer) placeButtons(width, top float32) float32 {
+	row := look.Box{X: 10, Y: top, W: width - 20 - c.stop.MinSize().Width - look.Gap}
+	height := look.Flow(row, c.attach, c.Agent, c.Model, c.mode, c.think)
+	last := map[bool]*look.Button{true: c.think, false: c.mode}[c.think.Visible()]
+	meter := row.Row(height-look.ButtonHeight, look.ButtonHeight).From(last.Position().X + last.Size().Width + look.Gap - row.X)
+	if c.meterWidth() > meter.W {
+		meter, height = row.Row(height+6, look.ButtonHeight), height+6+look.ButtonHeight
 	}
-	name := cmp.Or(llm.BareName(cmp.Or(c.state.FixedModel, c.state.Model)), words.T("No model"))
-	c.Model.SetLabel(cmp.Or(look.Small.FitEnd(name, min(free-pickerPadding-look.Gap, longestName)), "…"))
-	return free - c.Model.MinSize().Width - look.Gap
+	look.Place(c.meter, meter)
+	look.PlaceRight(c.send, look.PlaceRight(c.stop, look.Box{X: 10, Y: meter.Y, W: width - 20, H: look.ButtonHeight}))
+	return height + 10
 }
 
-// meterHeight is the room that the meter needs below the box, if it has something to say and does not fit in it.
-func (c *Composer) meterHeight(width float32) float32 {
-	needed := look.Note.Width(format.Context(c.state.Context)) + 2*look.Gap
+func (c *Composer) meterWidth() float32 {
+	width := look.Note.Width(format.Context(c.state.Context))
 	if c.state.Remote {
-		needed = meterWidth
+		width += look.Small.Width(words.T("leaves this machine")) + look.Gap
 	}
-	if c.fitModel(width) < needed && (c.state.Remote || c.state.Context.Window > 0) {
-		return meterRow
-	}
-	return 0
+	return width
 }
 
 func (c *Composer) place(box look.Box) {
-	below := c.meterHeight(box.W)
-	box.H -= below
 	look.Place(c.frame, box)
-	top := 6 + c.chipsHeight(box.W)
-	look.Place(c.Input, box.Inset(6, 0).Row(top, box.H-buttonRow-top))
-	row := look.PlaceRight(c.send, look.PlaceRight(c.stop, box.Inset(10, 0).Row(box.H-buttonRow, look.ButtonHeight)))
-	look.Flow(look.Box{X: row.X, Y: row.Y, W: box.W}, c.pickers()...)
-	if row = row.From(row.W - max(c.fitModel(box.W)-look.Gap, 0)); below > 0 {
-		row = box.Inset(10, 0).Row(box.H+2, below)
-	}
-	look.Place(c.meter, row)
+	top, bottom := 6+c.chipsHeight(box.W), box.H-c.footHeight
+	look.Place(c.Input, box.Inset(6, 0).Row(top, bottom-top))
+	c.placeButtons(box.W, bottom)
 }
 
 // Height grows with the text, up to a point.
@@ -150,7 +132,8 @@ func (c *Composer) Height(width float32) float32 {
 			break
 		}
 	}
-	return buttonRow + 20 + lineHeight*float32(min(max(lines, minLines), maxLines)) + c.chipsHeight(width) + c.meterHeight(width)
+	c.footHeight = c.placeButtons(width, c.Size().Height-c.footHeight)
+	return c.footHeight + 20 + lineHeight*float32(min(max(lines, minLines), maxLines)) + c.chipsHeight(width)
 }
 
 // Set shows a state.
@@ -164,6 +147,7 @@ func (c *Composer) Set(state State) {
 	}
 	name, _ := format.Mode(state.Mode)
 	c.Agent.SetLabel(look.Small.Fit(state.Agent, 90))
+	c.Model.SetLabel(look.Small.FitEnd(cmp.Or(llm.BareName(cmp.Or(state.FixedModel, state.Model)), words.T("No model")), 170))
 	c.Model.SetEnabled(state.FixedModel == "")
 	c.mode.SetLabel(name)
 	c.think.SetOn(state.Think)

@@ -72,7 +72,7 @@ func New(p *pump.Pump, db *store.Store, canvas fyne.Canvas, actions Actions) *Sc
 		p.Fill(p.Bounds.Row(p.Bounds.H-1, 1), look.Border, 0)
 	})
 	s.page = look.NewList(look.Rows{Count: func() int { return firstCostRow + len(s.report.Costs) + 1 }, Height: height, Draw: s.drawRow}, false)
-	bar := look.Row(s.project, s.period, s.by, s.save)
+	bar := look.Row(s.project, s.period.Button, s.by, s.save)
 	s.Container = look.Arrange(func(box look.Box) {
 		const barHeight = 48
 		look.Place(s.title, box.Row(0, barHeight))
@@ -86,7 +86,6 @@ func New(p *pump.Pump, db *store.Store, canvas fyne.Canvas, actions Actions) *Sc
 func (s *Screen) Reload() {
 	q := store.CostQuery{By: s.by.Value, Period: s.period.Value(), Project: s.project.Value}
 	s.loading.Run(func(context.Context) (func(), error) {
-		flushErr := s.db.Flush()
 		report, err := s.db.Costs(q)
 		projects, projectsErr := s.db.RecentProjects(-1)
 		thisMonth, monthErr := s.db.SpentSince(store.DaysFrom(time.Now(), 1-time.Now().Day(), 1).Since, "")
@@ -95,7 +94,7 @@ func (s *Screen) Reload() {
 			s.project.SetOptions(filters.Projects(projects))
 			s.chart.set(report, q.Period)
 			s.sort(s.sortedBy)
-		}, errors.Join(flushErr, err, projectsErr, monthErr)
+		}, errors.Join(err, projectsErr, monthErr)
 	})
 }
 

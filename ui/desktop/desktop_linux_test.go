@@ -17,6 +17,7 @@ import (
 	"muster/assets"
 	"muster/core/check"
 	"muster/core/proc"
+	"muster/ui/screentest"
 )
 
 // serve starts a server for the length of the test, and returns the first line that it prints.
@@ -41,7 +42,7 @@ func newSession(t *testing.T) (home string) {
 		"HOME": home, "XDG_RUNTIME_DIR": home, "XDG_CONFIG_HOME": "", "XDG_DATA_HOME": "", "XDG_CACHE_HOME": "", "WAYLAND_DISPLAY": "",
 		"LC_ALL": "C.UTF-8", "DBUS_SESSION_BUS_ADDRESS": "unix:path=" + filepath.Join(home, "no-bus"), "XDG_CURRENT_DESKTOP": "test",
 		"GDK_BACKEND": "x11", "GSETTINGS_BACKEND": "memory", "GSK_RENDERER": "cairo", "GTK_A11Y": "none", "NO_AT_BRIDGE": "1", "GIO_USE_VFS": "local",
-		"DISPLAY": ":" + serve(t, "Xvfb", "-displayfd", "1", "-screen", "0", "1280x900x24", "-nolisten", "tcp", "-noreset"),
+		"DISPLAY": screentest.Start(t).Address,
 	} {
 		t.Setenv(name, value)
 	}

@@ -56,7 +56,8 @@ func presets(now time.Time) []preset {
 
 // Period picks a preset, or any two days.
 type Period struct {
-	*look.Button
+	// Button is what goes on the screen.
+	Button *look.Button
 	preset Preset
 	days   store.Period
 }
@@ -76,7 +77,7 @@ func NewPeriod(canvas fyne.Canvas, first Preset, changed func()) *Period {
 
 func (p *Period) use(preset Preset) {
 	p.preset = preset
-	p.SetLabel(presets(time.Now())[preset].label)
+	p.Button.SetLabel(presets(time.Now())[preset].label)
 }
 
 // Value is the period as of now.
@@ -96,7 +97,7 @@ func (p *Period) Set(period store.Period) {
 		}
 	}
 	p.preset, p.days = custom, period
-	p.SetLabel(Label(period))
+	p.Button.SetLabel(Label(period))
 }
 
 // Label names a period by its days.

@@ -12,13 +12,13 @@ const (
 )
 
 func (f *Form) place(box look.Box) {
-	look.Place(f.face, box)
 	column, y := look.Column(box), float32(4)
 	for i := range f.rows {
 		f.rows[i].place(column.Row(y, 0))
 		y += f.rows[i].box.H
 	}
 	f.height = y + 24
+	look.Place(f.face, box) // last, as it draws the rows where they now are
 }
 
 func (r *placed) place(box look.Box) {

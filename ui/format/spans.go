@@ -13,10 +13,22 @@ import (
 
 // Label names a span in a tree.
 func Label(span core.Span) string {
-	if span.Kind == core.GenerationSpan {
+	switch span.Kind {
+	case core.GenerationSpan:
 		return words.T("generation")
+	case core.CompactionSpan:
+		return words.T("compaction")
+	default:
+		return OneLine(span.Name)
 	}
-	return OneLine(span.Name)
+}
+
+// Title is a span's title on one line, translated if the engine wrote it.
+func Title(span core.Span) string {
+	if span.Kind == core.CompactionSpan || span.Kind == core.StepSpan || span.Replays != "" {
+		return OneLine(words.Message(span.Title))
+	}
+	return OneLine(span.Title)
 }
 
 // Status names a status.
@@ -102,7 +114,7 @@ func Milestone(step core.Span) string {
 	case step.Kind == core.GenerationSpan && step.Thought > 0:
 		return words.F("thought for %s", Seconds(step.Thought))
 	case step.Kind == core.CompactionSpan && step.Status == core.Done:
-		return words.F("compacted: %s", words.Message(step.Title))
+		return words.F("compacted: %s", Title(step))
 	case step.Kind != core.ToolSpan || step.Status == core.Running:
 		return ""
 	case step.Status == core.Done:

@@ -75,9 +75,7 @@ func (i *Inspector) generationTabs(node *core.Node) []tab {
 // Reply lays out what a model wrote: its thinking, its text and its calls.
 func Reply(key string, reply llm.Message) []transcript.Item {
 	items := transcript.Plain(key+"/thinking", strings.TrimSpace(reply.Thinking), look.Note)
-	if reply.Text != "" {
-		items = append(items, transcript.Item{Key: key, Text: reply.Text, Build: func(p *transcript.Page) { p.Markdown(reply.Text) }})
-	}
+	items = append(items, transcript.Markdown(key, reply.Text, false)...)
 	for n, call := range reply.Calls {
 		items = append(items, transcript.Item{Key: fmt.Sprint(key, "/call", n), Build: func(p *transcript.Page) {
 			p.Space(6)

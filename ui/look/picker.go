@@ -7,16 +7,24 @@ import (
 
 // NewPicker returns a button that opens a menu.
 func NewPicker(items func() []*fyne.MenuItem) *Button {
-	b := NewButton("", nil)
-	b.arrow = true
-	b.OnTap = func() { ShowMenu(b, Box{W: b.Size().Width, H: b.Size().Height}, items()...) }
+	b := &Button{}
+	b.becomePicker(b, items)
 	return b
+}
+
+// becomePicker sets up a button that is the given widget, or part of it.
+func (b *Button) becomePicker(self fyne.Widget, items func() []*fyne.MenuItem) {
+	b.Extend(self, b.drawButton)
+	b.arrow, b.OnTap = true, func() { ShowMenu(self, Box{W: b.Size().Width, H: b.Size().Height}, items()...) }
 }
 
 // ShowMenu opens a menu below a part of a widget, or above it if that is in the window's lower half.
 func ShowMenu(owner fyne.CanvasObject, part Box, items ...*fyne.MenuItem) {
 	driver := fyne.CurrentApp().Driver()
 	canvas := driver.CanvasForObject(owner)
+	if canvas == nil { // it has not been drawn yet
+		return
+	}
 	menu := widget.NewPopUpMenu(fyne.NewMenu("", items...), canvas)
 	at := driver.AbsolutePositionForObject(owner).AddXY(part.X, part.Y+part.H+4)
 	if height := menu.MinSize().Height; at.Y > canvas.Size().Height/2 {
@@ -33,7 +41,7 @@ type Option[T comparable] struct {
 
 // Select is a picker that holds one of its options.
 type Select[T comparable] struct {
-	*Button
+	Button
 	Value   T
 	options []Option[T]
 }
@@ -41,7 +49,7 @@ type Select[T comparable] struct {
 // NewSelect returns one that holds its first option.
 func NewSelect[T comparable](onPick func(T), options ...Option[T]) *Select[T] {
 	s := &Select[T]{}
-	s.Button = NewPicker(func() (items []*fyne.MenuItem) {
+	s.becomePicker(s, func() (items []*fyne.MenuItem) {
 		for _, option := range s.options {
 			items = append(items, &fyne.MenuItem{Label: Body.FitEnd(option.Label, 420), Checked: option.Value == s.Value, Action: func() {
 				s.Set(option.Value)

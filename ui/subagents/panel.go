@@ -79,7 +79,7 @@ func (s *Panel) Height() float32 {
 	for row := range s.agents {
 		height += s.height(row)
 	}
-	return headerHeight + max(height, 32)
+	return headerHeight + max(height, 46)
 }
 
 func (s *Panel) drawHeader(p *look.Painter) {
@@ -144,7 +144,11 @@ func (s *Panel) drawCard(p *look.Painter, row int, box look.Box) {
 		if agent.Status == core.Running && agent.MaxSteps > 0 {
 			count = words.F("step %d/%d", min(steps, agent.MaxSteps), agent.MaxSteps)
 		}
-		p.TextRight(title, format.Join(count, format.Seconds(worked(agent)), format.Tokens(agent.Total)), look.Note)
+		figures := format.Join(count, format.Seconds(worked(agent)), format.Tokens(agent.Total))
+		if look.Note.Width(figures) > title.W {
+			figures = format.Join(count, format.TokenCount(agent.Total))
+		}
+		p.TextRight(title, figures, look.Note)
 	}
 	p.Text(inner.Row(31, 18), format.OneLine(agent.Title), look.Small)
 

@@ -58,13 +58,13 @@ func (s *Screen) assemble(canvas fyne.Canvas) {
 		look.Relayout(s.Container)
 	})
 	s.Container = look.Arrange(s.place, nil,
-		s.search, s.save, s.project, s.period, s.status, s.agent, s.model, s.oneChat, s.clear, s.columns, s.list, s.crumbs, s.tree.Container, s.divider)
+		s.search, s.save, s.project, s.period.Button, s.status, s.agent, s.model, s.oneChat, s.clear, s.columns, s.list, s.crumbs, s.tree.Container, s.divider)
 }
 
 func (s *Screen) place(box look.Box) {
 	inner := box.Inset(20, 0)
 	look.Place(s.search, look.PlaceRight(s.save, inner.Row(10, look.FieldHeight)))
-	top := 54 + look.Flow(inner.Row(50, 0), s.project, s.period, s.status, s.agent, s.model, s.oneChat, s.clear)
+	top := 54 + look.Flow(inner.Row(50, 0), s.project, s.period.Button, s.status, s.agent, s.model, s.oneChat, s.clear)
 	look.Place(s.columns, box.Row(top, columnsHeight))
 	top += columnsHeight
 	split := float32(int(max(box.H*s.listShare, top+2*rowHeight)))

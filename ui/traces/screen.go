@@ -137,14 +137,13 @@ func (s *Screen) openRow(row store.Listed) {
 // Open shows a span in its trace. The tree comes first, and the messages after it.
 func (s *Screen) Open(spanID string) {
 	s.loading.Run(func(context.Context) (func(), error) {
-		flushErr := s.db.Flush()
 		record, err := s.db.Outline(spanID)
 		return func() {
 			s.record, s.whole, s.spanID = record, false, spanID
 			s.traceID = record.Node(spanID).TraceID
 			s.rootID = s.traceID
 			s.loadWhole()
-		}, cmp.Or(err, flushErr)
+		}, err
 	})
 }
 

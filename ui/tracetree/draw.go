@@ -89,7 +89,7 @@ func (t *Tree) drawRow(p *look.Painter, index int, box look.Box) {
 		color = look.Amber
 	}
 	box = p.Dot(box.From(14), color, 9).From(-2)
-	p.Text(p.Text(box, format.Label(r.Span), look.Small).From(6), format.OneLine(r.Title), look.Note)
+	p.Text(p.Text(box, format.Label(r.Span), look.Small).From(6), format.Title(r.Span), look.Note)
 }
 
 func elapsed(node *core.Node) string {

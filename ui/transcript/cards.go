@@ -1,10 +1,8 @@
 package transcript
 
 import (
-	"fmt"
 	"slices"
 	"strings"
-	"unicode/utf8"
 
 	"fyne.io/fyne/v2"
 
@@ -80,25 +78,6 @@ func (p *Page) Fact(name, value string) {
 // Space is an item of empty room.
 func Space(key string, height float32) Item {
 	return Item{Key: key, Text: " ", Build: func(p *Page) { p.Space(height) }}
-}
-
-// Plain returns a text of any length as items, so that only the part in view is laid out.
-func Plain(key, text string, style look.Style) (items []Item) {
-	const pieceBytes = 16 << 10
-	for text != "" {
-		end := len(text)
-		if end > pieceBytes {
-			if end = strings.LastIndexByte(text[:pieceBytes], '\n') + 1; end == 0 {
-				for end = pieceBytes; end > pieceBytes-utf8.UTFMax && !utf8.RuneStart(text[end]); {
-					end--
-				}
-			}
-		}
-		piece := strings.TrimSuffix(text[:end], "\n")
-		items = append(items, Item{Key: fmt.Sprint(key, "/", len(items)), Text: piece, Build: func(p *Page) { p.Text(Span{Text: piece, Style: style}) }})
-		text = text[end:]
-	}
-	return items
 }
 
 // Copy puts a text on the clipboard.

@@ -6,11 +6,11 @@ import (
 	"strconv"
 	"strings"
 
-	"fyne.io/fyne/v2"
 	"github.com/alecthomas/chroma/v2"
 	"github.com/alecthomas/chroma/v2/lexers"
 
 	"muster/ui/look"
+	"muster/ui/words"
 )
 
 // maxHighlighted bounds the time that one block's colours take.
@@ -40,7 +40,7 @@ func (p *Page) codeBlock(language, code string, highlight bool) {
 		right := p.right
 		p.lines[first].decorate = func(painter *look.Painter, box look.Box) {
 			box.W = right
-			painter.Link(box, "Copy", look.Note, func() { fyne.CurrentApp().Clipboard().SetContent(code) })
+			painter.Link(box, words.T("Copy"), look.Note, func() { Copy(code) })
 		}
 	})
 }

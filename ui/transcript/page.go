@@ -55,6 +55,8 @@ type Page struct {
 	panels      []panel
 	gap         bool
 
+	// index is where its item last was.
+	index    int
 	revision int
 	stale    bool
 	frozen   frozen

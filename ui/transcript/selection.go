@@ -160,7 +160,9 @@ func (v *View) selectedText() string {
 			if here := (position{item, number, 0}); here.compare(position{start.item, start.line, 0}) < 0 || here.compare(end) > 0 {
 				continue
 			}
-			if separator == "\n" && (line.gapAbove || number == 0) {
+			if glue := v.items[item].glue; number == 0 && glue != nil && separator != "" {
+				separator = *glue
+			} else if separator == "\n" && (line.gapAbove || number == 0) {
 				separator = "\n\n"
 			}
 			from, to := v.selection.within(item, number, line)

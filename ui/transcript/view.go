@@ -27,6 +27,8 @@ type Item struct {
 	// Text, if set, is what it is made from. That spares a search the layout of most items.
 	Text  string
 	Build func(*Page)
+	// glue, if set, is what a copy has between this and the item before.
+	glue *string
 }
 
 // View shows items, and follows their end until the user scrolls away from it.
@@ -100,10 +102,11 @@ func (v *View) setColumn(bounds look.Box) {
 func (v *View) page(index int) *Page {
 	item := v.items[index]
 	p := v.pages[item.Key]
-	switch {
-	case p == nil:
-		p = &Page{view: v, colours: map[snippet]*colouring{}}
+	if p == nil {
+		p = &Page{view: v, colours: map[snippet]*colouring{}, stale: true}
 		v.pages[item.Key] = p
+	}
+	switch p.index = index; {
 	case p.width != v.column.W:
 		p.frozen = frozen{}
 	case p.revision == item.Revision && !p.stale:
@@ -160,10 +163,12 @@ func (v *View) draw(p *look.Painter) {
 		v.drawPage(p, i, y)
 		y += v.page(i).height
 	}
-	above, total := v.offset, float32(0)
-	for i := range v.items {
-		if total += v.roughHeight(i); i == v.top-1 {
-			above += total
+	above, total := v.offset+guessedHeight*float32(v.top), guessedHeight*float32(len(v.items))
+	for key, page := range v.pages { // there are far fewer of these than of items
+		if page.index < len(v.items) && v.items[page.index].Key == key {
+			if total += page.height - guessedHeight; page.index < v.top {
+				above += page.height - guessedHeight
+			}
 		}
 	}
 	v.bar.Draw(p, above, total)

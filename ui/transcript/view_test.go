@@ -1,8 +1,10 @@
 package transcript
 
 import (
+	"cmp"
 	"fmt"
 	"reflect"
+	"slices"
 	"strings"
 	"testing"
 
@@ -143,4 +145,31 @@ func TestADiffHasLineNumbersAndIsColouredLater(t *testing.T) {
 	check.Equal(t, "plain", strings.Join(onScreen(v), "|"), "51|x|42|-|return a|52|+|return b")
 	(<-posted)()
 	check.Equal(t, "coloured", strings.Join(onScreen(v), "|"), "51|x|42|-|return| a|52|+|return| b")
+}
+
+func TestALongTextInPiecesIsCopiedWhole(t *testing.T) {
+	v, _ := newView(t)
+	code := strings.Repeat("a := 1\n\nb := 2\n", 2000)
+	for source, want := range map[string]string{
+		strings.Repeat("渲", 30_000): "", strings.Repeat("two *words* ", 6000) + ".": "", strings.Repeat("a line\n", 9000) + ".": "",
+		strings.Repeat("A paragraph.\n\n", 3000) + ".": "", "````\n" + code + "```\n\nend\n````\n\n**Done**": code + "```\n\nend\n\nDone",
+	} {
+		items := Markdown("key", source, false)
+		v.Load(items, false)
+		check.Equal(t, "there are pieces", len(items) > 1, true)
+		check.Equal(t, "the copy of "+source[:12]+" is the same", copyAll(v) == cmp.Or(want, source), true)
+	}
+}
+
+func TestFindGoesRoundOverWrappedLinesAndMarkup(t *testing.T) {
+	v, _ := newView(t)
+	v.Load(slices.Concat(Markdown("a", strings.Repeat("filler ", 5)+"the **ROUND** trip", false), Markdown("b", "İ nothing", false), Markdown("c", "İİ the round trip", false)), true)
+	var found []string
+	for _, direction := range []int{-1, -1, -1, 1} {
+		nth, count := v.Find("The round trip", direction)
+		found = append(found, fmt.Sprint(nth, "/", count, " ", v.selectedText()))
+	}
+	check.Equal(t, "matches", strings.Join(found, ", "), "2/2 the round trip, 1/2 the ROUND trip, 2/2 the round trip, 1/2 the ROUND trip")
+	_, count := v.Find("absent", 1)
+	check.Equal(t, "matches of an absent text", count, 0)
 }

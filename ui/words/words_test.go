@@ -73,7 +73,9 @@ func TestEveryTextHasATranslationThatTakesItsValues(t *testing.T) {
 		}
 		for text, translation := range catalog.Window {
 			check.Equal(t, "the window says "+text, texts[text], true)
-			checkValues(t, text, translation, func(verb byte) any { return map[byte]any{'d': 1, 'o': 1, 'f': 1.0, 'g': 1.0, 's': "", 'q': "", 'v': ""}[verb] })
+			checkValues(t, text, translation, func(verb byte) any {
+				return map[byte]any{'d': 1, 'o': 1, 'f': 1.0, 'g': 1.0, 's': "", 'q': "", 'v': ""}[verb]
+			})
 		}
 		for text, translation := range catalog.Messages {
 			for _, part := range Verbs().Split(text, -1) {
