@@ -103,6 +103,7 @@ func (s *Store) Delete(id string) error {
 	}
 	// The vacuum frees one page for each row that is read. The log would keep the old pages until it is reused.
 	_, err = query(s.writes, func(*sql.Rows) (struct{}, error) { return struct{}{}, nil }, `PRAGMA incremental_vacuum`)
-	_, logErr := s.writes.Exec(`PRAGMA wal_checkpoint(TRUNCATE)`)
+	// It holds up every turn while it waits for readers, so it does not wait long.
+	_, logErr := s.writes.Exec(`PRAGMA busy_timeout = 1000; PRAGMA wal_checkpoint(TRUNCATE); PRAGMA busy_timeout = 30000`)
 	return errors.Join(err, logErr)
 }

@@ -16,6 +16,8 @@ import (
 	"unicode/utf8"
 
 	"github.com/goccy/go-yaml"
+	"github.com/goccy/go-yaml/lexer"
+	"github.com/goccy/go-yaml/token"
 
 	"muster/core/schema"
 )
@@ -85,7 +87,18 @@ func parseMarkdown(name, text string) Definition {
 	}
 	// The empty lines keep the parser's line numbers those of the file.
 	fields := strings.Repeat("\n", strings.Count(text[:parts[2]], "\n")) + text[parts[2]:parts[3]]
-	asJSON, err := yaml.YAMLToJSON([]byte(quoteLooseValues(fields)))
+	// The parser's time and memory grow with the square of the nesting, and far faster with aliases.
+	const maxBytes, maxTokens = 64 << 10, 5000
+	if len(fields) > maxBytes {
+		return Definition{Err: errors.New("its fields take more than 64 KB")}
+	}
+	fields = quoteLooseValues(fields)
+	if tokens := lexer.Tokenize(fields); len(tokens) > maxTokens {
+		return Definition{Err: fmt.Errorf("its fields have more than %d parts", maxTokens)}
+	} else if i := slices.IndexFunc(tokens, func(t *token.Token) bool { return t.Type == token.AliasType }); i >= 0 {
+		return Definition{Err: fmt.Errorf("line %d: a value that begins with * must be in quotes", tokens[i].Position.Line)}
+	}
+	asJSON, err := yaml.YAMLToJSON([]byte(fields))
 	if located, ok := errors.AsType[yaml.Error](err); ok {
 		return Definition{Err: fmt.Errorf("line %d: %s", located.GetToken().Position.Line, located.GetMessage())}
 	} else if err != nil {

@@ -2,6 +2,8 @@ package config
 
 import (
 	"encoding/json"
+	"fmt"
+	"strings"
 	"testing"
 
 	"muster/core/check"
@@ -37,4 +39,14 @@ func rights(t *testing.T, a Agent) string {
 	encoded, err := json.Marshal([]any{a.Name, a.Mode, a.Model, a.Allowed, a.Denied, a.MaxSteps, a.Permissions, a.HasTool(TaskTool, Subagent)})
 	check.OK(t, err)
 	return string(encoded)
+}
+
+func TestFieldsThatWouldExhaustTheParserAreRefused(t *testing.T) {
+	for fields, says := range map[string]string{
+		"a: &a [x, x]\nb: [*a, *a]":                      "line 3: a value that begins with *",
+		"a: " + strings.Repeat("[", 30_000):              "more than 5000 parts",
+		"description: a" + strings.Repeat("\nb", 40_000): "more than 64 KB",
+	} {
+		check.Contains(t, fmt.Sprint(ParseAgents("a.md", []byte("---\n"+fields+"\n---\nx"))[0].Err), says)
+	}
 }

@@ -25,13 +25,16 @@ func Compile(source json.RawMessage) (*Schema, error) {
 		return nil, fmt.Errorf("output_schema is not a JSON Schema: %w", err)
 	}
 	resolved, err := parsed.Resolve(nil)
+	if err == nil {
+		err = checkCircles(source)
+	}
 	if err != nil {
 		return nil, fmt.Errorf("output_schema cannot be used: %w", err)
 	}
 	return &Schema{resolved}, nil
 }
 
-var lastFence = regexp.MustCompile("(?s)```(?:json)?\\s*\n(.*?)```\\s*$")
+var lastFence = regexp.MustCompile("(?s)^.*```(?:json)?\\s*\n(.*?)```\\s*$")
 
 // Extract returns the answer's JSON, compact, if it is valid. It may stand in a fence at the end.
 func (s *Schema) Extract(answer string) (string, error) {

@@ -46,6 +46,8 @@ func FuzzExtract(f *testing.F) {
 	for _, seed := range seeds {
 		f.Add(seed, `{"a": 1, "b": [[]]}`)
 	}
+	f.Add(`{"$ref":"#"}`, "1")
+	f.Add(`{"$defs":{"a":{"anyOf":[{"not":{"$ref":"#/$defs/a"}}]}},"items":{"$ref":"#/$defs/a"}}`, "[1]")
 	f.Add(`{}`, "Here:\n```json\n[1]\n```")
 	f.Fuzz(func(t *testing.T, source, answer string) {
 		schema, err := Compile(json.RawMessage(source))
@@ -57,10 +59,17 @@ func FuzzExtract(f *testing.F) {
 			return
 		}
 		// However it is presented, it is the same answer.
-		for _, form := range []string{extracted, "Here:\n```json\n" + extracted + "\n```\n"} {
+		for _, form := range []string{extracted, "Here:\n```json\n" + extracted + "\n```\n", "I ran\n```\nls\n```\nand found\n```json\n" + extracted + "\n```"} {
 			again, err := schema.Extract(form)
 			check.OK(t, err)
 			check.Equal(t, form, again, extracted)
 		}
 	})
+}
+
+func TestASchemaMayReferToItselfInsideAValue(t *testing.T) {
+	for _, seed := range seeds {
+		_, err := Compile(json.RawMessage(seed))
+		check.OK(t, err)
+	}
 }

@@ -28,7 +28,8 @@ type chunk struct {
 // streamChat stands in for the client's Chat, which allocates 8 MB for each request and takes an
 // error status without a body for success.
 func (p *Provider) streamChat(ctx context.Context, body []byte, take func(api.ChatResponse)) error {
-	const path = "/api/chat"
+	// longestStream ends a line that never does. A token takes about 150 bytes.
+	const path, longestStream = "/api/chat", 64 << 20
 	request, err := http.NewRequestWithContext(ctx, http.MethodPost, p.config.URL.JoinPath(path).String(), bytes.NewReader(body))
 	if err != nil {
 		return err
@@ -56,7 +57,7 @@ func (p *Provider) streamChat(ctx context.Context, body []byte, take func(api.Ch
 		}
 		return refusal
 	}
-	for lines := json.NewDecoder(response.Body); ; {
+	for lines := json.NewDecoder(io.LimitReader(response.Body, longestStream)); ; {
 		var line chunk
 		switch err := lines.Decode(&line); {
 		case errors.Is(err, io.EOF):

@@ -42,9 +42,11 @@ func inheritedRules(root string) []rule {
 // Braces are plain characters to git.
 var escapeBraces = strings.NewReplacer(`\{`, `\{`, `\}`, `\}`, "{", `\{`, "}", `\}`)
 
+const maxRulesBytes = 1 << 20
+
 func readRules(dir, name string) []rule {
 	path := filepath.Join(dir, name)
-	if info, err := os.Lstat(path); err != nil || !info.Mode().IsRegular() {
+	if info, err := os.Lstat(path); err != nil || !info.Mode().IsRegular() || info.Size() > maxRulesBytes {
 		return nil
 	}
 	content, _ := os.ReadFile(path) // git goes on without an unreadable one too
