@@ -122,7 +122,7 @@ func TestFlagsWinOverTrustedSettingsWhichWinOverTheUsers(t *testing.T) {
 	check.Equal(t, "CSV", regexp.MustCompile(`\d+\.\d{3}`).ReplaceAllString(u.expect(args("costs --csv --by model --project . --until", time.Now().AddDate(0, 0, 1).Format(time.DateOnly)), 0).stdout, "T"),
 		"key,requests,input_tokens,cached_tokens,cache_write_tokens,output_tokens,cost_usd,unpriced_requests,model_seconds,title\n"+
 			"'=mine,2,140,60,0,20,0,0,T,\nflagged,2,140,60,0,20,0,0,T,\ntheirs,1,70,30,0,10,0,0,T,\n")
-	u.expect(args("costs --since 2000-01-01 --until", today), 0, "total", "$0.00")
+	u.expect(args("costs --since 2000-01-01 --until", today), 0, "total", "local")
 }
 
 func TestATeamFromTheCommandLine(t *testing.T) {

@@ -91,7 +91,7 @@ func TestWindowRetriesForksRenamesAndDeletes(t *testing.T) {
 	s.see(middle, "2 of 2")
 	s.press("Escape")
 
-	s.clickAt(s.see(middle, "Weather").Add(image.Pt(28, 29))) // its Edit
+	s.clickAt(s.see(middle, "Weather", "!2 of 2").Add(image.Pt(28, 29))) // its Edit
 	s.see(left, "Fork")
 	s.see(middle, "Good morning", "Weather", "!Cloudy")
 	s.typeText(" or lunch\n")

@@ -176,7 +176,8 @@ func (terms search) find(db querier, trace int64) (best Hit, err error) {
 func excerpt(spanID, text, lower, term string) Hit {
 	const before, after = 30, 120
 	runes := []rune(text) // lower case has as many characters, but not always as many bytes
-	start := utf8.RuneCountInString(lower[:strings.Index(lower, term)])
+	lead, _, _ := strings.Cut(lower, term)
+	start := utf8.RuneCountInString(lead)
 	end := start + utf8.RuneCountInString(term)
 	return Hit{spanID, string(runes[max(start-before, 0):start]), string(runes[start:end]), string(runes[end:min(end+after, len(runes))])}
 }

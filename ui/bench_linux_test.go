@@ -49,7 +49,7 @@ func (s stage) command(program string, args ...string) *exec.Cmd {
 	command.Stderr = os.Stderr
 	command.Env = []string{
 		"DISPLAY=" + s.Address, "HOME=" + s.home, "MUSTER_HOME=" + s.home, "OLLAMA_HOST=" + s.server, "PATH=" + os.Getenv("PATH"),
-		"PROFILE=" + os.Getenv("PROFILE") /*TEMP*/, "FYNE_THEME=dark", "FYNE_SCALE=1", "LANG=C.UTF-8", "DBUS_SESSION_BUS_ADDRESS=unix:path=" + filepath.Join(s.home, "no-bus"),
+		"FYNE_THEME=dark", "FYNE_SCALE=1", "LANG=C.UTF-8", "DBUS_SESSION_BUS_ADDRESS=unix:path=" + filepath.Join(s.home, "no-bus"),
 	}
 	return command
 }
@@ -69,10 +69,15 @@ func (s stage) write(turns func(author *storetest.Author, turn func(answer strin
 
 // play has one of the scenes played in a real window, and reports what it measured.
 func (s stage) play(scene, argument string) {
-	command := s.command(os.Args[0], s.project, argument)
-	command.Env = append(command.Env, sceneVariable+"="+scene)
-	output, err := command.Output()
-	check.OK(s, err)
+	run := func(scene string) []byte {
+		command := s.command(os.Args[0], s.project, argument)
+		command.Env = append(command.Env, sceneVariable+"="+scene)
+		output, err := command.Output()
+		check.OK(s, err)
+		return output
+	}
+	run("warm up")
+	output := run(scene)
 	var figures map[string]float64
 	check.OK(s, json.Unmarshal(output, &figures))
 	for unit, value := range figures {

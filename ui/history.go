@@ -126,6 +126,18 @@ func (w *Window) reloadScreen() {
 	}
 }
 
+func (w *Window) loaded(spanID string) (record *core.Record, live bool) {
+	for _, record := range w.running {
+		if record.Node(spanID) != nil {
+			return record, true
+		}
+	}
+	if w.open.Node(spanID) != nil {
+		return w.open, false
+	}
+	return nil, false
+}
+
 func (w *Window) showTraces(q store.TraceQuery) {
 	w.traces.Filter(q)
 	w.enter(tracesScreen, w.traces.Tree())

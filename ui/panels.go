@@ -3,7 +3,6 @@ package ui
 import (
 	"fyne.io/fyne/v2"
 
-	"muster/core"
 	"muster/ui/agents"
 	"muster/ui/chat"
 	"muster/ui/composer"
@@ -60,7 +59,7 @@ func (w *Window) build() {
 	w.subagents = subagents.New(subagents.Actions{Open: w.focusOn, Stop: w.stop, Retry: w.resume})
 	w.tree = tracetree.New(false, words.T("Each request and tool call will be listed here."), tracetree.Actions{Pick: w.focusOn, Enter: w.focusOn, Open: w.showSpan})
 	w.traces = traces.New(w.pump, w.db, canvas, traces.Actions{
-		Live: func(id string) *core.Record { return w.running[id] }, Replay: w.showReplay, InChat: w.showInChat, Save: w.saveAs,
+		Loaded: w.loaded, Replay: w.showReplay, InChat: w.showInChat, Save: w.saveAs,
 	})
 	w.replay = replay.New(w.pump, w.db, replay.Actions{Start: w.startReplay, Stop: func(id string) { w.engine.Stop(id) }})
 	w.costs = costs.New(w.pump, w.db, canvas, costs.Actions{Traces: w.showTraces, Save: w.saveAs})

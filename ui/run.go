@@ -3,6 +3,8 @@
 package ui
 
 import (
+	"runtime/debug"
+
 	"fyne.io/fyne/v2"
 	"fyne.io/fyne/v2/app"
 	"fyne.io/fyne/v2/container"
@@ -25,6 +27,7 @@ func run(project string, opened func(*Window)) error {
 	if err := checkDisplay(); err != nil {
 		return err
 	}
+	debug.SetGCPercent(50)                 // most of the heap is fonts, which cost little to mark and would be allowed for twice over
 	window := newApp().NewWindow("Muster") // the desktop entry knows the window by this first title
 	home, err := config.FindHome()
 	own, _ := config.Load(home.SettingsFile()) // the banner will say what is wrong with them

@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"os"
 	"runtime"
-	"runtime/pprof"
 	"testing"
 	"time"
 
@@ -30,12 +29,8 @@ func TestMain(m *testing.M) {
 			p.until(func() bool { return w.open.ID != "" && len(w.models) > 0 })
 			time.Sleep(time.Second)
 			p.cpu, p.waits = nil, nil
-			if name := os.Getenv("PROFILE"); name != "" { // TEMP
-				f, _ := os.Create(name)  // TEMP
-				pprof.StartCPUProfile(f) // TEMP
-			} // TEMP
+				runtime.SetCPUProfileRate(1000)
 			scene(p, os.Args[2])
-			pprof.StopCPUProfile()                           // TEMP
 			_ = json.NewEncoder(os.Stdout).Encode(p.figures) // the benchmark fails without them
 			fyne.Do(w.window.Close)
 		}()
@@ -107,6 +102,12 @@ func (p *player) sendAndWait(prompt string) {
 }
 
 var scenes = map[string]func(p *player, argument string){
+	// A new home has neither the index of the system's fonts nor compiled shaders.
+	"warm up": func(p *player, _ string) {
+		p.frame(func() { p.composer.Input.SetText("渲染") })
+		time.Sleep(time.Second)
+		p.frame(func() { p.composer.Input.SetText("") })
+	},
 	"open and scroll": func(p *player, id string) {
 		p.openChat(id)
 		p.figures["open-MB"] = megabytesOf(os.Getpid())

@@ -71,7 +71,7 @@ func New(p *pump.Pump, db *store.Store, canvas fyne.Canvas, actions Actions) *Sc
 		p.Text(p.Bounds.Inset(20, 0), words.T("Costs"), look.Heading)
 		p.Fill(p.Bounds.Row(p.Bounds.H-1, 1), look.Border, 0)
 	})
-	s.page = look.NewList(look.Rows{Count: func() int { return firstCostRow + len(s.report.Costs) + 1 }, Height: height, Draw: s.drawRow}, false)
+	s.page = look.NewList(look.Rows{Count: func() int { return firstCostRow + len(s.report.Costs) + 1 }, Height: s.height, Draw: s.drawRow}, false)
 	bar := look.Row(s.project, s.period.Button, s.by, s.save)
 	s.Container = look.Arrange(func(box look.Box) {
 		const barHeight = 48
@@ -116,10 +116,15 @@ func (s *Screen) export() {
 	})
 }
 
-func height(row int) float32 {
+const cardHeight, cardGap = 102, 12
+
+// cardsAcross is how many of the four totals stand in a row.
+func (s *Screen) cardsAcross() int { return map[bool]int{true: 2, false: 4}[s.page.Size().Width < 860] }
+
+func (s *Screen) height(row int) float32 {
 	switch row {
 	case totalsRow:
-		return 138
+		return 24 + float32(4/s.cardsAcross())*(cardHeight+cardGap)
 	case chartRow:
 		return 334
 	}
@@ -130,7 +135,7 @@ func (s *Screen) drawRow(p *look.Painter, row int, box look.Box) {
 	switch box = box.Inset(20, 0); {
 	case s.loading.Finished.IsZero():
 	case row == totalsRow:
-		s.drawTotals(p, box.Row(20, 102))
+		s.drawTotals(p, box.Row(20, cardHeight))
 	case row == chartRow:
 		s.drawChart(p, box.Row(0, box.H-16))
 	default:
@@ -153,10 +158,9 @@ func (s *Screen) drawTotals(p *look.Painter, box look.Box) {
 	if total.Cacheable > 0 {
 		cache, cacheNote = format.Percent(total.Cached, max(total.Cacheable, total.Cached)), words.T("of the input, where reported")
 	}
-	const gap = 12
-	card := box
-	card.W = float32(int((box.W - 3*gap) / 4))
-	for _, texts := range [][4]string{
+	across := s.cardsAcross()
+	width := float32(int((box.W + cardGap) / float32(across)))
+	for i, texts := range [][4]string{
 		{words.T("Spent"), format.Dollars(total.Cost), spent, ""},
 		{words.T("Tokens"), format.TokenCount(total.Usage), local, ""},
 		{words.T("Read from cache"), cache, cacheNote, ""},
@@ -165,14 +169,14 @@ func (s *Screen) drawTotals(p *look.Painter, box look.Box) {
 			words.T("What subagents' contexts grew by, each token counted once. Their briefs and reports are left out."),
 		},
 	} {
+		card := look.Box{X: box.X + width*float32(i%across), Y: box.Y + (cardHeight+cardGap)*float32(i/across), W: width - cardGap, H: cardHeight}
 		p.Frame(card, look.Card, look.Border, 8)
 		p.Spot(card, nil)
 		p.Tip(texts[3])
-		inner := card.Inset(min(14, card.W/14), 0)
+		inner := card.Inset(14, 0)
 		p.Text(inner.Row(14, 18), texts[0], look.Note)
 		p.Text(inner.Row(34, 32), texts[1], look.Title)
 		p.Text(inner.Row(68, 18), texts[2], look.Note)
-		card.X += card.W + gap
 	}
 }
 

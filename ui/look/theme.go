@@ -88,7 +88,7 @@ func (t Theme) variant(system fyne.ThemeVariant) fyne.ThemeVariant {
 }
 
 var stockColors = map[fyne.ThemeColorName]Color{
-	theme.ColorNameBackground: Page, theme.ColorNameForeground: Ink, theme.ColorNamePlaceHolder: Muted,
+	theme.ColorNameBackground: Page, theme.ColorNamePlaceHolder: Muted,
 	theme.ColorNameDisabled: Muted, theme.ColorNamePrimary: Accent, theme.ColorNameForegroundOnPrimary: OnAccent,
 	theme.ColorNameButton: Chosen, theme.ColorNameHover: Hover, theme.ColorNameFocus: Chosen, theme.ColorNameSelection: Selection,
 	theme.ColorNameInputBackground: Card, theme.ColorNameInputBorder: Edge, theme.ColorNameSeparator: Border,
@@ -99,6 +99,11 @@ var stockColors = map[fyne.ThemeColorName]Color{
 // Color implements fyne.Theme.
 func (t Theme) Color(name fyne.ThemeColorName, variant fyne.ThemeVariant) color.Color {
 	variant = t.variant(variant)
+	if name == theme.ColorNameForeground {
+		// A menu's shortcuts get the low byte of 95% of this alpha, which of 0xffff would be too faint to read.
+		r, g, b, _ := Ink.In(variant).RGBA()
+		return color.RGBA64{R: uint16(r), G: uint16(g), B: uint16(b), A: 0xff60}
+	}
 	if role, ours := stockColors[name]; ours {
 		return role.In(variant)
 	}

@@ -16,8 +16,10 @@ const (
 	pageSize                = 50
 	rowHeight, hitHeight    = 32, 18
 	columnsHeight           = 26
-	whenWidth, figureWidth  = 96, 66
+	whenWidth, figureWidth  = 86, 62
 	teamWidth, projectWidth = 96, 110
+	// In a list narrower than this, the titles need the room of the lesser columns.
+	wideList = 560
 )
 
 func (s *Screen) newList() *look.KeyList {
@@ -44,6 +46,9 @@ func (s *Screen) drawColumns(p *look.Painter) {
 		width float32
 		order store.Order
 	}{{words.T("When"), whenWidth, store.ByTime}, {words.T("Cost"), figureWidth, store.ByCost}, {words.T("Tokens"), figureWidth, store.ByTokens}, {words.T("Time"), figureWidth, store.ByDuration}} {
+		if column.order == store.ByDuration && p.Bounds.W < wideList {
+			break
+		}
 		style := look.Note
 		if s.order == column.order {
 			style = look.Small
@@ -75,16 +80,16 @@ func (s *Screen) drawRow(p *look.Painter, index int, box look.Box) {
 		p.Column(p.Column(line, figureWidth, format.ShortCost(row.Total), look.Small), figureWidth, format.TokenCount(row.Total), look.Note)
 	}
 	line.W -= 2 * figureWidth
-	line = p.Column(line, figureWidth, format.Duration(row.Duration()), look.Note)
-	if line.W > 340 && row.Subagents > 0 {
-		p.Column(line, teamWidth, words.Count(row.Subagents, "subagent"), look.Note)
+	wide := box.W >= wideList
+	if wide {
+		line = p.Column(line, figureWidth, format.Duration(row.Duration()), look.Note)
 	}
-	if line.W > 340 {
-		line.W -= teamWidth
+	if box.W >= wideList+teamWidth {
+		line = p.Column(line, teamWidth, map[bool]string{true: words.Count(row.Subagents, "subagent")}[row.Subagents > 0], look.Note)
 	}
 	line = p.Mark(line, look.StatusMark(row.Status))
 	project := ""
-	if s.project.Value == "" && len(s.facets.Projects) > 1 {
+	if wide && s.project.Value == "" && len(s.facets.Projects) > 1 {
 		project = look.Note.Fit(format.OneLine(filepath.Base(row.Project)), min(projectWidth, line.W/3))
 	}
 	rest := p.Text(line, look.Small.Fit(format.OneLine(row.Title), line.W-look.Note.Width(project)-look.Gap), look.Small)

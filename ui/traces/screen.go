@@ -24,8 +24,8 @@ import (
 
 // Actions are the screen's callbacks.
 type Actions struct {
-	// Live returns the record of a conversation whose turn this window is running, or nil.
-	Live func(conversationID string) *core.Record
+	// Loaded returns a record with a span in it that the window has anyway, or nil. Events keep a live one current.
+	Loaded func(spanID string) (record *core.Record, live bool)
 	// Replay gets a generation's id, and that of a replay of it or "".
 	Replay func(generationID, replayID string)
 	InChat func(conversationID, spanID string)
@@ -131,19 +131,23 @@ func (s *Screen) openRow(row store.Listed) {
 	s.Inspector.Seek(row.Hit.Match)
 	s.Open(cmp.Or(row.Hit.SpanID, row.ID))
 	s.traceID = row.ID
-	s.list.Refresh()
+	s.Draw()
 }
 
 // Open shows a span in its trace. The tree comes first, and the messages after it.
 func (s *Screen) Open(spanID string) {
+	show := func(record *core.Record, whole bool) {
+		s.record, s.whole, s.spanID, s.traceID = record, whole, spanID, record.Node(spanID).TraceID
+		s.rootID = s.traceID
+	}
+	if record, _ := s.actions.Loaded(spanID); record != nil {
+		s.loading.Cancel()
+		show(record, true)
+		return
+	}
 	s.loading.Run(func(context.Context) (func(), error) {
 		record, err := s.db.Outline(spanID)
-		return func() {
-			s.record, s.whole, s.spanID = record, false, spanID
-			s.traceID = record.Node(spanID).TraceID
-			s.rootID = s.traceID
-			s.loadWhole()
-		}, err
+		return func() { show(record, false); s.loadWhole() }, err
 	})
 }
 
@@ -195,8 +199,8 @@ func (s *Screen) follow() {
 	if root == nil || root.Root().Status != core.Running || s.loading.Busy {
 		return
 	}
-	if live := s.actions.Live(root.ConversationID); live != nil && live.Node(s.spanID) != nil && live.Node(root.TraceID) == live.Running() {
-		s.record, s.whole = live, true
+	if record, live := s.actions.Loaded(s.spanID); live && root.Root().Replays == "" {
+		s.record, s.whole = record, true
 	} else if s.loading.Due(time.Second / 2) {
 		s.loadWhole()
 	}

@@ -13,7 +13,7 @@ import (
 const (
 	headerHeight                      = 38
 	indent                            = 14
-	timeWidth, tokensWidth, costWidth = 66, 54, 68
+	timeWidth, tokensWidth, costWidth = 66, 52, 62
 )
 
 func (t *Tree) rowHeight() float32 {
@@ -25,9 +25,9 @@ func (t *Tree) rowHeight() float32 {
 
 // split parts a wide row into its text and its share of the waterfall.
 func split(box look.Box) (text, bars look.Box) {
-	width := float32(int(min(box.W*0.4, max(box.W-420, 70))))
+	width := float32(int(min(box.W*0.4, max(box.W-420, 64))))
 	text, bars = box, box.From(box.W-width)
-	text.W -= width + 16
+	text.W -= width + 12
 	return text, bars
 }
 
