@@ -1,4 +1,4 @@
 package assets
 
-// Version is the version of Muster, as in FyneApp.toml.
+// Version is the version of Muster.
 const Version = "0.1.0"

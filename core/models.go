@@ -3,7 +3,6 @@ package core
 import (
 	"cmp"
 	"context"
-	"errors"
 	"fmt"
 	"slices"
 	"strings"
@@ -126,7 +125,8 @@ func localBySize(models []llm.Model) []llm.Model {
 func ChooseModel(models []llm.Model) (string, error) {
 	usable := localBySize(models)
 	if len(usable) == 0 {
-		return "", errors.New("no model is installed on this machine. Get one with `ollama pull " + SuggestedModel + "`, or pick another by name")
+		fitting, _ := Suggestions(memory.TotalMemory())
+		return "", fmt.Errorf("no model is installed on this machine. Get one with `ollama pull %s`, or pick another by name", fitting[0].Name)
 	}
 	if slices.ContainsFunc(usable, func(model llm.Model) bool { return model.Tools }) {
 		usable = slices.DeleteFunc(usable, func(model llm.Model) bool { return !model.Tools })

@@ -21,9 +21,6 @@ import (
 	"muster/core/llm/textcalls"
 )
 
-// SuggestedModel is what to pull when there is none: it calls tools well and fits in 8 GB.
-const SuggestedModel = "qwen3.5:9b"
-
 // server is a provider with the queue for its slots.
 type server struct {
 	llm.Provider
