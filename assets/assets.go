@@ -23,10 +23,19 @@ var SubagentRules string
 //go:embed prices.tsv
 var Prices string
 
-// Fonts holds the window's typefaces, under fonts/.
-//
-//go:embed fonts/*.*tf
-var Fonts embed.FS
+// The window's typefaces. As slices they need no copy, and lie apart from what a headless command maps.
+var (
+	//go:embed fonts/Inter-Regular.otf
+	Regular []byte
+	//go:embed fonts/Inter-Italic.otf
+	Italic []byte
+	//go:embed fonts/Inter-SemiBold.otf
+	Bold []byte
+	//go:embed fonts/Inter-SemiBoldItalic.otf
+	BoldItalic []byte
+	//go:embed fonts/JetBrainsMono-Regular.ttf
+	Mono []byte
+)
 
 // Translations holds a catalog for each language but English, under translations/.
 //

@@ -4,7 +4,6 @@ package look
 
 import (
 	"image/color"
-	"sync"
 
 	"fyne.io/fyne/v2"
 	"fyne.io/fyne/v2/theme"
@@ -116,15 +115,15 @@ func (Theme) Font(style fyne.TextStyle) fyne.Resource {
 	case style.Symbol:
 		return theme.DefaultTheme().Font(style)
 	case style.Monospace:
-		return mono()
+		return mono
 	case style.Bold && style.Italic:
-		return boldItalic()
+		return boldItalic
 	case style.Bold:
-		return bold()
+		return bold
 	case style.Italic:
-		return italic()
+		return italic
 	}
-	return regular()
+	return regular
 }
 
 // Icon implements fyne.Theme.
@@ -145,19 +144,9 @@ func (Theme) Size(name fyne.ThemeSizeName) float32 {
 
 // The fonts' lines are as tall as those of Chinese ones: Fyne cuts a fallback font's text to the height of ours.
 var (
-	regular    = font("Inter-Regular.otf")
-	italic     = font("Inter-Italic.otf")
-	bold       = font("Inter-SemiBold.otf")
-	boldItalic = font("Inter-SemiBoldItalic.otf")
-	mono       = font("JetBrainsMono-Regular.ttf")
+	regular    = fyne.NewStaticResource("regular.otf", assets.Regular)
+	italic     = fyne.NewStaticResource("italic.otf", assets.Italic)
+	bold       = fyne.NewStaticResource("bold.otf", assets.Bold)
+	boldItalic = fyne.NewStaticResource("bold-italic.otf", assets.BoldItalic)
+	mono       = fyne.NewStaticResource("mono.ttf", assets.Mono)
 )
-
-func font(name string) func() fyne.Resource {
-	return sync.OnceValue(func() fyne.Resource {
-		content, err := assets.Fonts.ReadFile("fonts/" + name)
-		if err != nil {
-			panic(err)
-		}
-		return fyne.NewStaticResource(name, content)
-	})
-}
