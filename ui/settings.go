@@ -75,6 +75,10 @@ func (w *Window) useSetup(read setup) {
 	if read.own.Approve != before.Approve {
 		w.preferred.Mode = ""
 	}
+	if was, now := float32(before.Window.TextSize), float32(read.own.Window.TextSize); was != now { // the window would grow with its text
+		size := w.window.Canvas().Size()
+		defer w.pump.Post(func() { w.window.Resize(fyne.NewSize(size.Width*was/now, size.Height*was/now)) })
+	}
 	if appear(before.Window, read.own.Window); read.own.Window.Language != before.Window.Language {
 		w.rebuild()
 	}
