@@ -11,6 +11,7 @@ import (
 	"time"
 
 	"muster/core/config"
+	"muster/core/crash"
 	"muster/core/llm"
 	"muster/core/permit"
 	"muster/core/tools/mcp"
@@ -123,7 +124,7 @@ func (t *turn) launch(work func(context.Context) (string, error)) <-chan Result 
 	t.engine.running.Go(func() {
 		defer release()
 		result <- t.finish(func() (_ string, err error) {
-			defer survive("the turn", &err)
+			defer crash.Survive("the turn", &err)
 			return work(ctx)
 		}())
 	})

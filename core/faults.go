@@ -6,12 +6,10 @@ import (
 	"errors"
 	"fmt"
 	"os"
-	"path"
-	"runtime"
-	"strings"
 	"time"
 
 	"muster/core/config"
+	"muster/core/crash"
 	"muster/core/llm"
 )
 
@@ -23,21 +21,6 @@ const (
 )
 
 var errEndless = errors.New("the reply did not end: the server ignores the cap on its length. Check the server, or pick another model")
-
-// survive, when deferred, turns a panic into an error, so that a bug ends one piece of work and not the app.
-func survive(who string, err *error) {
-	fault := recover()
-	if fault == nil {
-		return
-	}
-	var callers [32]uintptr
-	frames := runtime.CallersFrames(callers[:runtime.Callers(2, callers[:])])
-	frame, more := frames.Next()
-	for more && !strings.HasPrefix(frame.Function, "muster/") {
-		frame, more = frames.Next()
-	}
-	*err = fmt.Errorf("%s crashed in %s:%d: %v. This is a bug in Muster", who, path.Base(frame.File), frame.Line, fault)
-}
 
 // save returns once all that has happened would survive a crash. Nothing is spent or changed
 // before that, so the record never lags behind a server's bill or the files.
@@ -76,7 +59,7 @@ func (d distrusted) Describe(ctx context.Context, model string) (llm.Model, erro
 
 // promptly asks a server something that takes it no work.
 func promptly[T any](ctx context.Context, server config.Provider, ask func(context.Context) (T, error)) (_ T, err error) {
-	defer survive("the provider", &err)
+	defer crash.Survive("the provider", &err)
 	patience := cmp.Or(time.Duration(server.IdleSeconds)*time.Second, basePatience)
 	ctx, cancel := context.WithTimeoutCause(ctx, patience, errDeaf)
 	defer cancel()
@@ -88,7 +71,7 @@ var errDeaf = errors.New("timed out: the model server takes requests and does no
 
 // Chat counts what arrives before any of it is held back as markup.
 func (d distrusted) Chat(ctx context.Context, request llm.Request, onDelta func(llm.Delta)) (reply llm.Reply, err error) {
-	defer survive("the provider", &err)
+	defer crash.Survive("the provider", &err)
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
 	// Some servers send a token in several pieces.

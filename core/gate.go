@@ -11,6 +11,7 @@ import (
 	"time"
 
 	"muster/core/config"
+	"muster/core/crash"
 	"muster/core/llm"
 	"muster/core/permit"
 	"muster/core/tools"
@@ -89,7 +90,7 @@ func (a *agent) admit(ctx context.Context, asked llm.Call, toolIndex int) *call 
 }
 
 func (c *call) prepare(ctx context.Context, tool tools.Tool) (_ tools.Action, err error) {
-	defer survive(c.Name, &err)
+	defer crash.Survive(c.Name, &err)
 	if tool.Foreign != nil {
 		return tool.Foreign.Prepare(&c.agent.workspace, c.Args)
 	}
@@ -108,7 +109,7 @@ func (c *call) run(ctx context.Context) (output string, err error) {
 	if c.refusal != nil {
 		return "", c.refusal
 	}
-	defer survive(c.Name, &err)
+	defer crash.Survive(c.Name, &err)
 	for previews := 1; ; previews++ {
 		diff, err := c.preview()
 		if err != nil {

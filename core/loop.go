@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"muster/core/config"
+	"muster/core/crash"
 	"muster/core/llm"
 )
 
@@ -25,7 +26,7 @@ var errLoop = ending{Limit, "it kept repeating the same calls with the same resu
 
 // run takes the agent from its task to its answer.
 func (a *agent) run(ctx context.Context) (answer string, err error) {
-	defer survive(a.name, &err)
+	defer crash.Survive(a.name, &err)
 	defer a.seat.Leave()
 	ctx, stop := a.deadline.start(ctx, a.role.Permissions.Limits.TimeoutSeconds)
 	defer stop()

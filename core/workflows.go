@@ -9,6 +9,7 @@ import (
 	"sync"
 
 	"muster/core/config"
+	"muster/core/crash"
 	"muster/core/llm"
 	"muster/core/workflow"
 )
@@ -140,7 +141,7 @@ func (p *pipeline) runStep(ctx context.Context, step config.Step) {
 
 // runJobs runs a step's one subagent, or one for each item. All of them finish even if one fails.
 func (p *pipeline) runJobs(ctx context.Context, step config.Step, span *liveSpan, values workflow.Values) (_ any, err error) {
-	defer survive("the step", &err)
+	defer crash.Survive("the step", &err)
 	role, err := step.Role(p.turn.team)
 	if err != nil {
 		return nil, err

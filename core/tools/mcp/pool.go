@@ -15,6 +15,7 @@ import (
 
 	"muster/assets"
 	"muster/core/config"
+	"muster/core/crash"
 	"muster/core/tools"
 )
 
@@ -23,6 +24,8 @@ const (
 	patience = 5 * time.Second
 	// startTimeout allows for a server that has to be downloaded first.
 	startTimeout = 2 * time.Minute
+	// hangUpTimeout bounds the closing of a session that failed to start: after a panic it waits for a call that never ends.
+	hangUpTimeout = 2 * time.Second
 )
 
 // Pool keeps servers running from turn to turn. The zero value is ready to use.
@@ -55,6 +58,9 @@ type server struct {
 	// Status may be read once ready is closed.
 	ready, ended chan struct{}
 	stop         context.CancelFunc
+	// link and session are nil where its start did not get that far.
+	link    *link
+	session *mcp.ClientSession
 }
 
 var errStarting = errors.New("it is still starting. Give it startup_seconds to wait longer")
@@ -120,37 +126,59 @@ func (p *Pool) start(setup Setup, name string, hungBefore bool) *server {
 	p.running.Go(func() {
 		defer close(s.ended)
 		defer stop()
-		var session *mcp.ClientSession
-		link, err := newLink(setup, setup.Servers[name])
-		if err == nil {
-			defer link.end()
-			session, err = s.connect(life, link)
-		}
-		s.Err = err
+		s.Err = s.connect(life, setup)
 		close(s.ready)
-		if session != nil {
-			defer context.AfterFunc(life, func() { _ = session.Close() })() // it is being dropped
-			_ = session.Wait()                                              // its calls report that it has gone
-		}
+		_ = s.serve(life) // its calls report that it has gone, and the next turn starts it again
 	})
 	return s
 }
 
-func (s *server) connect(life context.Context, link *link) (*mcp.ClientSession, error) {
+func (s *server) connect(life context.Context, setup Setup) (err error) {
+	defer crash.Survive("the MCP client", &err)
+	if s.link, err = newLink(setup, setup.Servers[s.Name]); err != nil {
+		return err
+	}
 	// Not a deadline on the context, which some transports keep for the whole session.
 	timeout := time.AfterFunc(startTimeout, s.stop)
-	session, err := mcp.NewClient(&mcp.Implementation{Name: "muster", Version: assets.Version}, nil).Connect(life, link.transport, nil)
+	defer timeout.Stop()
+	s.session, err = mcp.NewClient(&mcp.Implementation{Name: "muster", Version: assets.Version}, nil).Connect(life, s.link.transport, nil)
 	if err == nil {
-		s.Tools, err = listTools(life, s.Name, session, link)
+		s.Tools, err = listTools(life, s.Name, s.session, s.link)
 	}
 	if !timeout.Stop() {
-		return session, fmt.Errorf("it did not start within %s: %w", startTimeout, context.DeadlineExceeded)
+		return fmt.Errorf("it did not start within %s: %w", startTimeout, context.DeadlineExceeded)
 	}
 	if err != nil {
-		s.stop()
-		return session, errors.New(cmp.Or(link.lastWords(), link.redact(err.Error())))
+		return errors.New(cmp.Or(s.link.lastWords(), s.link.redact(err.Error())))
 	}
-	return session, nil
+	return nil
+}
+
+// serve returns once the server has gone or has been stopped, and leaves none of its processes.
+func (s *server) serve(life context.Context) (err error) {
+	defer crash.Survive("the MCP client", &err)
+	if s.link != nil {
+		defer s.link.end()
+	}
+	if s.session == nil {
+		return nil
+	}
+	closed := make(chan error, 1)
+	defer context.AfterFunc(life, func() { closed <- s.hangUp() })()
+	if s.Err == nil {
+		return s.session.Wait()
+	}
+	s.stop()
+	select {
+	case err = <-closed:
+	case <-time.After(hangUpTimeout):
+	}
+	return err
+}
+
+func (s *server) hangUp() (err error) {
+	defer crash.Survive("the MCP client", &err)
+	return s.session.Close()
 }
 
 // Close stops every server.

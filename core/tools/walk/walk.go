@@ -2,6 +2,7 @@
 package walk
 
 import (
+	"cmp"
 	"context"
 	"io/fs"
 	"os"
@@ -12,6 +13,8 @@ import (
 	"sync"
 	"sync/atomic"
 	"syscall"
+
+	"muster/core/crash"
 )
 
 // Visitor is told what a walk finds. Its functions are called concurrently.
@@ -27,6 +30,7 @@ type Skipped struct{ Hidden, Unreadable int64 }
 
 type walker struct {
 	ctx                context.Context
+	fail               context.CancelCauseFunc
 	visitor            Visitor
 	spare              chan struct{}
 	running            sync.WaitGroup
@@ -34,12 +38,26 @@ type walker struct {
 }
 
 // Walk visits what is below root. The root itself is visited even if it is ignored.
+// A panic, in the visitor too, ends the walk and is its error.
 func Walk(ctx context.Context, root string, visitor Visitor) (Skipped, error) {
-	w := &walker{ctx: ctx, visitor: visitor, spare: make(chan struct{}, 2*runtime.GOMAXPROCS(0))}
+	walking, fail := context.WithCancelCause(ctx)
+	defer fail(nil)
+	w := &walker{ctx: walking, fail: fail, visitor: visitor, spare: make(chan struct{}, 2*runtime.GOMAXPROCS(0))}
 	root = filepath.Clean(root)
-	w.folder(root, inheritedRules(root))
+	w.guard(func() { w.folder(root, inheritedRules(root)) })
 	w.running.Wait()
-	return Skipped{Hidden: w.hidden.Load(), Unreadable: w.unreadable.Load()}, ctx.Err()
+	return Skipped{Hidden: w.hidden.Load(), Unreadable: w.unreadable.Load()}, cmp.Or(ctx.Err(), context.Cause(walking))
+}
+
+func (w *walker) guard(work func()) {
+	var err error
+	defer func() {
+		if err != nil {
+			w.fail(err)
+		}
+	}()
+	defer crash.Survive("the search", &err)
+	work()
 }
 
 func (w *walker) folder(dir string, rules []rule) {
@@ -91,7 +109,7 @@ func (w *walker) share(work func()) {
 	select {
 	case w.spare <- struct{}{}:
 		w.running.Go(func() {
-			work()
+			w.guard(work)
 			<-w.spare
 		})
 	default:
