@@ -79,13 +79,21 @@ func (a *agent) makeRoom(ctx context.Context) error {
 		what, h.scaled(size), a.options.Window, a.modelName, remedy)}
 }
 
+// nothingToCompact is a notice: the user who asked has done nothing wrong.
+const nothingToCompact = "There is nothing to compact yet."
+
 func (a *agent) compactOnDemand(ctx context.Context) error {
 	defer a.seat.Leave()
 	if len(a.thread.view) == 0 {
-		return errors.New("there is nothing to compact yet")
+		a.turn.notice(nothingToCompact)
+		return nil
 	}
 	if err := a.connect(ctx); err != nil {
 		return causeOr(ctx, err)
+	}
+	if old := a.thread.view[:a.recentStart(true)]; len(old.without(a.pinned())) == 0 {
+		a.turn.notice(nothingToCompact)
+		return nil
 	}
 	return a.compact(ctx, true)
 }
@@ -113,7 +121,9 @@ func (a *agent) compact(ctx context.Context, onDemand bool) (err error) {
 		}
 	}
 	if onDemand && h.estimate(next) >= h.estimate(h.view) {
-		return errors.New("the history is shorter than its summary, and is unchanged")
+		span.update(func(s *Span) { s.Title = "nothing, as the history is shorter than its summary" })
+		a.turn.notice(nothingToCompact)
+		return nil
 	}
 	h.view = next
 	span.update(func(s *Span) {

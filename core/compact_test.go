@@ -167,7 +167,8 @@ func TestCompactOnDemandAndTheMeter(t *testing.T) {
 	r, lines := smallRig(t)
 	r.model.Info.Window = 16384
 	lines["the task"] = windowed(2, say("What matters."), append(r.reads(3, "", "some words on a line", 50), say("Again."))...)
-	check.Contains(t, r.run("/compact").Problem, "nothing to compact")
+	r.run("/compact")
+	check.Contains(t, r.trace().Notices, "nothing to compact")
 	r.run("the task")
 	last := r.trace().Children[len(r.trace().Children)-1]
 	full := r.trace().Fill()
@@ -182,4 +183,18 @@ func TestCompactOnDemandAndTheMeter(t *testing.T) {
 		texts = append(texts, message.Text[strings.LastIndex(message.Text, "\n")+1:])
 	}
 	check.Equal(t, "the next request", strings.Join(texts, "|"), "the task|What matters.|Finished.|next")
+}
+
+func TestCompactingTooLittleIsDoneWithANotice(t *testing.T) {
+	r := newRig(t, permit.All, script{"Hello": {say("Hi."), say("Well."), say(strings.Repeat("A long summary. ", 20)), say("Bye.")}})
+	for _, c := range []struct{ before, shape string }{{"", "main"}, {"Hello", "main"}, {"How are you?", "main[compaction[gen]]"}} {
+		if c.before != "" {
+			r.run(c.before)
+		}
+		check.Equal(t, "status after "+c.before, r.run("/compact").Status, core.Done)
+		check.Equal(t, "trace", r.shape(), c.shape)
+		check.Equal(t, "notice", r.trace().Notices, "There is nothing to compact yet.")
+	}
+	r.run("Goodbye")
+	check.Equal(t, "the history is whole", len(r.model.Requests("Hello")[3].Messages), 5)
 }
