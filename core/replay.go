@@ -8,9 +8,6 @@ import (
 	"muster/core/llm"
 )
 
-// ReplayName is the name of a replay's trace.
-const ReplayName = "replay"
-
 // Replay asks for a past generation to be sent again, with this model, temperature and system prompt.
 type Replay struct {
 	Conversation Conversation
@@ -35,7 +32,7 @@ func (e *Engine) Replay(r Replay) (traceID string, ended <-chan Result, err erro
 		return "", nil, err
 	}
 	t, err := e.begin(r.Conversation, r.Settings, Span{
-		Name: ReplayName, Agent: r.Generation.Agent, Detail: Detail{Title: "Replay with " + r.Model, Replays: r.Generation.ID},
+		Name: "replay", Agent: r.Generation.Agent, Detail: Detail{Title: "Replay with " + r.Model, Replays: r.Generation.ID},
 	})
 	if err != nil {
 		return "", nil, err

@@ -2,6 +2,8 @@ package core
 
 import (
 	"context"
+	"fmt"
+	"os"
 	"slices"
 	"strings"
 	"sync"
@@ -92,6 +94,23 @@ func (t *turn) notice(text string) {
 			s.Notices = strings.TrimSpace(s.Notices + "\n" + text)
 		}
 	})
+}
+
+// save returns once all that has happened would survive a crash. Nothing is spent or changed
+// before that, so the record never lags behind a server's bill or the files.
+func (t *turn) save() error {
+	if err := t.engine.options.Store.Flush(); err != nil {
+		return fmt.Errorf("the turn cannot be saved: %w", err)
+	}
+	return nil
+}
+
+// checkProject keeps an agent from working in a void, and a write from making the folder anew.
+func (t *turn) checkProject() error {
+	if info, err := os.Stat(t.conversation.Project); err != nil || !info.IsDir() {
+		return fmt.Errorf("the project folder %s is gone. Put it back, then go on", t.conversation.Project)
+	}
+	return nil
 }
 
 // finish ends the trace. Views hear of that only once it is saved, so they may then read the store.

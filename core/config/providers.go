@@ -89,9 +89,9 @@ func (p Provider) IsLocal() bool {
 	return host == "localhost" || net.ParseIP(host).IsLoopback()
 }
 
-// KeyVariable names the environment variable with the provider's key. The maker's usual one
+// keyVariable names the environment variable with the provider's key. The maker's usual one
 // counts only for the maker's own service.
-func (p Provider) KeyVariable() string {
+func (p Provider) keyVariable() string {
 	if maker := makers[p.Protocol()]; p.APIKeyEnv == "" && strings.HasPrefix(maker.url+"/", "https://"+p.Address().Host+"/") {
 		return maker.keyVariable
 	}
@@ -105,7 +105,7 @@ func (p Provider) keyringEntry() string { return p.Address().Scheme + "://" + p.
 
 // Key returns the provider's key from the environment or the system's keyring, or "".
 func (p Provider) Key() string {
-	key := strings.TrimSpace(os.Getenv(p.KeyVariable()))
+	key := strings.TrimSpace(os.Getenv(p.keyVariable()))
 	if key == "" && (p.Protocol() != Ollama || !p.IsLocal()) { // asking may make the keyring prompt
 		key, _ = keyring.Get(keyringService, p.keyringEntry()) // the server will say if it needs one
 	}
@@ -176,7 +176,7 @@ func (s Settings) PriceOf(provider, model string) (Price, bool) {
 func (s Settings) KeyVariables() []string {
 	names := []string{makers[Ollama].keyVariable}
 	for _, provider := range s.Providers {
-		names = append(names, provider.KeyVariable())
+		names = append(names, provider.keyVariable())
 	}
 	for _, match := range ExportVariable.FindAllStringSubmatch(fmt.Sprint(s.Export), -1) {
 		names = append(names, match[1])

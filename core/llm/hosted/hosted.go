@@ -52,8 +52,8 @@ func New(config Config, sign func(header http.Header, key string)) *Server {
 	}}
 }
 
-// APIKey returns the key, or "".
-func (s *Server) APIKey() string {
+// apiKey returns the key, or "".
+func (s *Server) apiKey() string {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	if s.key == "" {
@@ -103,7 +103,7 @@ func (s *Server) Explain(ctx context.Context, err error, model string) error {
 	}
 	failure, _ := errors.AsType[Failure](err)
 	address, text := s.URL.Host, err.Error()
-	if key := s.APIKey(); key != "" {
+	if key := s.apiKey(); key != "" {
 		text = strings.ReplaceAll(text, key, "[key]")
 	}
 	if cause := llm.DialFailure(err); cause != nil {

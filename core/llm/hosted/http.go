@@ -23,7 +23,7 @@ func (s *Server) send(ctx context.Context, method string, address *url.URL, body
 	request.Header.Set("Content-Type", "application/json")
 	request.Header.Set("Accept", "application/json")
 	request.Header.Set("User-Agent", "muster/"+assets.Version)
-	s.sign(request.Header, s.APIKey())
+	s.sign(request.Header, s.apiKey())
 	response, err := s.Client.Do(request)
 	if err != nil {
 		return nil, err

@@ -4,8 +4,6 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"fmt"
-	"os"
 	"time"
 
 	"muster/core/config"
@@ -21,23 +19,6 @@ const (
 )
 
 var errEndless = errors.New("the reply did not end: the server ignores the cap on its length. Check the server, or pick another model")
-
-// save returns once all that has happened would survive a crash. Nothing is spent or changed
-// before that, so the record never lags behind a server's bill or the files.
-func (t *turn) save() error {
-	if err := t.engine.options.Store.Flush(); err != nil {
-		return fmt.Errorf("the turn cannot be saved: %w", err)
-	}
-	return nil
-}
-
-// checkProject keeps an agent from working in a void, and a write from making the folder anew.
-func (t *turn) checkProject() error {
-	if info, err := os.Stat(t.conversation.Project); err != nil || !info.IsDir() {
-		return fmt.Errorf("the project folder %s is gone. Put it back, then go on", t.conversation.Project)
-	}
-	return nil
-}
 
 // provider returns a server as a turn uses it.
 func (t *turn) provider(name string) server {
