@@ -8,8 +8,8 @@ import (
 	"strings"
 )
 
-// Survive, when deferred, turns a panic into an error that names its place in Muster's code.
-// It covers only its own goroutine.
+// Survive turns a panic into an error that names its place in Muster's code.
+// It must be deferred, and covers only its own goroutine.
 func Survive(who string, err *error) {
 	fault := recover()
 	if fault == nil {
