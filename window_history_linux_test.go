@@ -1,8 +1,11 @@
 package main
 
 import (
+	"fmt"
 	"image"
+	"slices"
 	"strings"
+	"sync"
 	"testing"
 
 	"muster/core/check"
@@ -91,7 +94,8 @@ func TestWindowRetriesForksRenamesAndDeletes(t *testing.T) {
 	s.see(middle, "2 of 2")
 	s.press("Escape")
 
-	s.clickAt(s.see(middle, "Weather", "!2 of 2").Add(image.Pt(28, 29))) // its Edit
+	s.see(image.Rect(860, 225, 990, 255), "Weather")
+	s.clickAt(image.Pt(948, 269)) // its Edit, which is too small to be read
 	s.see(left, "Fork")
 	s.see(middle, "Good morning", "Weather", "!Cloudy")
 	s.typeText(" or lunch\n")
@@ -122,4 +126,34 @@ func TestWindowRetriesForksRenamesAndDeletes(t *testing.T) {
 	s.see(left, "No chat matches")
 	s.quit()
 	check.Equal(t, "the deleted answer is in the file", strings.Contains(s.read("muster/muster.db"), "Cloudy"), false)
+}
+
+func TestWindowSharesItsDatabaseWithEightRuns(t *testing.T) {
+	const runs = 8
+	release := make(chan struct{})
+	script := Script{"From the window": {Use(Call("list_files")), After(release, Say("The window is done"))}}
+	for i := range runs {
+		script[fmt.Sprint("Headless ", i)] = append(slices.Repeat([]Step{Use(Call("read_file", "path", "cart/tax.go")), Use(Call("list_files"))}, 2), After(release, Say("Done")))
+	}
+	model := New(script)
+	s := newScreen(newUser(t, model.Serve(t)))
+	s.launch(s.project)
+	s.see(middle, "What should we do")
+	var all sync.WaitGroup
+	for i := range runs {
+		all.Go(func() { check.Equal(t, "a run's answer", s.muster("run", fmt.Sprint("Headless ", i)).stdout, "Done\n") })
+	}
+	s.typeText("From the window\n")
+	eventually(t, "every request", func() bool { order, _ := model.Order(); return len(order) == 5*runs+2 })
+	s.press("ctrl+2")
+	s.see(traceList, "9 turns")
+	s.see(right, "Thinking")
+	close(release)
+	all.Wait()
+	s.see(right, "Done", "!Thinking")
+	s.press("ctrl+3")
+	s.see(body, "42 requests")
+	s.press("ctrl+1")
+	s.see(middle, "The window is done")
+	s.quit()
 }

@@ -107,6 +107,6 @@ func TestWindowSavesSettingsAndRemembersItsPanels(t *testing.T) {
 
 	s.write("muster/config.toml", "")
 	s.launch()
-	s.see(body, "What should we do", "!Subagents")
+	s.see(body, "What should we do", "!None yet")
 	s.quit()
 }

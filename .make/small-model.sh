@@ -12,6 +12,7 @@ candidates=(
 	"Qwen/Qwen3-1.7B-GGUF Qwen3-1.7B-Q8_0.gguf"
 	"Qwen/Qwen2.5-1.5B-Instruct-GGUF qwen2.5-1.5b-instruct-q4_k_m.gguf"
 	"Qwen/Qwen3-0.6B-GGUF Qwen3-0.6B-Q8_0.gguf"
+	"HuggingFaceTB/SmolLM2-1.7B-Instruct $weights"
 	"Qwen/Qwen2.5-0.5B-Instruct $weights"
 	"HuggingFaceTB/SmolLM2-135M-Instruct $weights"
 )
@@ -29,14 +30,14 @@ download() {
 }
 
 import() {
-	local repository=$1 source=. thinking=
-	[[ $2 == *.gguf ]] && source=./$2
+	local repository=$1 source=. thinking= quantize=--quantize=q8_0
+	[[ $2 == *.gguf ]] && source=./$2 quantize=
 	# Ollama offers thinking only if the template shows how it is written.
 	[[ $repository == */Qwen3-* ]] && thinking='{{ if .Thinking }}<think>{{ .Thinking }}</think>{{ end }}'
 	local template
 	template=$(cat "$here/chatml.tmpl")
 	printf 'FROM %s\nPARAMETER stop "<|im_end|>"\nTEMPLATE """%s\n"""\n' "$source" "${template/@THINKING@/$thinking}" >"$cache/$repository/Modelfile"
-	(cd "$cache/$repository" && ollama create "$name" --file Modelfile)
+	(cd "$cache/$repository" && ollama create "$name" --file Modelfile $quantize)
 }
 
 if ! ollama list >/dev/null 2>&1; then

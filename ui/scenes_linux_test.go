@@ -29,7 +29,6 @@ func TestMain(m *testing.M) {
 			p.until(func() bool { return w.open.ID != "" && len(w.models) > 0 })
 			time.Sleep(time.Second)
 			p.cpu, p.waits = nil, nil
-				runtime.SetCPUProfileRate(1000)
 			scene(p, os.Args[2])
 			_ = json.NewEncoder(os.Stdout).Encode(p.figures) // the benchmark fails without them
 			fyne.Do(w.window.Close)

@@ -114,11 +114,12 @@ func (b *Button) TypedRune(rune) {}
 
 // TypedKey implements fyne.Focusable.
 func (b *Button) TypedKey(event *fyne.KeyEvent) {
-	if !b.blocked && (event.Name == fyne.KeySpace || event.Name == fyne.KeyReturn || event.Name == fyne.KeyEnter) {
+	switch {
+	case !b.blocked && (event.Name == fyne.KeySpace || event.Name == fyne.KeyReturn || event.Name == fyne.KeyEnter):
 		b.OnTap()
-	} else if event.Name == fyne.KeyEscape && b.OnEscape != nil {
+	case event.Name == fyne.KeyEscape && b.OnEscape != nil:
 		b.OnEscape()
-	} else {
+	default:
 		PassOn(b, event)
 	}
 }

@@ -31,7 +31,7 @@ func (s *Screen) models() []form.Row {
 
 func (s *Screen) sampling(table key, sampling config.Sampling, noModel, modelHelp, noThink string) []form.Row {
 	models := look.Options(noModel)
-	for _, model := range s.State.Models {
+	for _, model := range s.Models {
 		models = append(models, option(format.Model(model), llm.BareName(model.Name)))
 	}
 	return []form.Row{
