@@ -9,6 +9,7 @@ import (
 	"fyne.io/fyne/v2"
 
 	"muster/store"
+	"muster/ui/format"
 	"muster/ui/look"
 	"muster/ui/transcript"
 	"muster/ui/words"
@@ -115,9 +116,8 @@ func (w *Window) placePanels(box look.Box) {
 	if left && right && w.isNarrow() { // the traces screen is of no use without its inspector
 		left, right = w.screen != tracesScreen, w.screen == tracesScreen
 	}
-	room := func(shown bool, wanted float32) float32 { return map[bool]float32{true: wanted}[shown] }
-	leftWidth := room(left, min(w.sizes.Sidebar, box.W-leastMiddle-room(right, leastRight)))
-	rightWidth := room(right, min(w.sizes.Right, box.W-leastMiddle-leftWidth))
+	leftWidth := format.If(left, min(w.sizes.Sidebar, box.W-leastMiddle-format.If[float32](right, leastRight, 0)), 0)
+	rightWidth := format.If(right, min(w.sizes.Right, box.W-leastMiddle-leftWidth), 0)
 	for object, shown := range map[fyne.CanvasObject]bool{w.sidebar.Container: left, w.leftEdge: left, w.right: right, w.rightEdge: right} {
 		look.SetVisible(object, shown)
 	}

@@ -11,6 +11,7 @@ import (
 	"muster/assets"
 	"muster/core"
 	"muster/ui/composer"
+	"muster/ui/format"
 	"muster/ui/look"
 	"muster/ui/sidebar"
 	"muster/ui/transcript"
@@ -67,7 +68,7 @@ func (w *Window) mainMenu() *fyne.MainMenu {
 }
 
 func keysOf(shortcut *desktop.CustomShortcut) string {
-	keys := map[bool]string{true: "Cmd+", false: "Ctrl+"}[runtime.GOOS == "darwin"]
+	keys := format.If(runtime.GOOS == "darwin", "Cmd+", "Ctrl+")
 	if shortcut.Modifier&fyne.KeyModifierShift != 0 {
 		keys += "Shift+"
 	}

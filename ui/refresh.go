@@ -100,7 +100,7 @@ func (w *Window) refreshHeader() {
 	look.SetVisible(w.foldRight, w.screen == chatScreen)
 	look.SetVisible(w.undoButton, !w.isAside() && lastChange != nil)
 	if lastChange != nil {
-		w.undoButton.SetLabel(map[bool]string{false: words.T("Undo turn"), true: words.T("Redo")}[lastChange.Name == core.UndoName])
+		w.undoButton.SetLabel(format.If(lastChange.Name == core.UndoName, words.T("Redo"), words.T("Undo turn")))
 	}
 	w.header.Refresh()
 }

@@ -94,9 +94,9 @@ func (c *ApprovalCard) Set(approval core.Approval, origin string, behind int) {
 	if isNew {
 		c.shownAt = time.Now()
 		c.message.SetText("")
-		labels := map[bool][2]string{false: {words.T("Allow"), words.T("Reject…")}, true: {words.T("Raise and go on"), words.T("End the turn")}}[approval.Need.Kind == permit.Spend]
-		c.allow.SetLabel(labels[0])
-		c.reject.SetLabel(labels[1])
+		atLimit := approval.Need.Kind == permit.Spend
+		c.allow.SetLabel(format.If(atLimit, words.T("Raise and go on"), words.T("Allow")))
+		c.reject.SetLabel(format.If(atLimit, words.T("End the turn"), words.T("Reject…")))
 		look.SetVisible(c.inChat, approval.Offer != nil)
 		look.SetVisible(c.inProject, approval.Offer != nil)
 		c.setRejecting(false)

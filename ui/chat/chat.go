@@ -124,7 +124,7 @@ func (c *Chat) itemsOf(node *core.Node) []transcript.Item {
 // work is an agent's or a workflow's task, and all that it did.
 func (c *Chat) work(node *core.Node) (items []transcript.Item) {
 	if task := node.Task(); task.Text != "" {
-		items = c.prompt(node.ID+"/task", task, map[bool]func(){true: func() { c.actions.Edit(node) }}[node.Kind == core.TraceSpan])
+		items = c.prompt(node.ID+"/task", task, format.If(node.Kind == core.TraceSpan, func() { c.actions.Edit(node) }, nil))
 	}
 	if node.Notices != "" {
 		for i, notice := range strings.Split(node.Notices, "\n") {

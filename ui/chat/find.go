@@ -3,6 +3,7 @@ package chat
 import (
 	"fyne.io/fyne/v2"
 
+	"muster/ui/format"
 	"muster/ui/look"
 	"muster/ui/transcript"
 	"muster/ui/words"
@@ -49,7 +50,7 @@ func (f *FindBar) Step(direction int) {
 	case count == 0:
 		f.result = words.T("No match")
 	default:
-		f.result = words.F("%d of %d", nth, count) + map[bool]string{true: "+"}[count >= transcript.MaxMatches]
+		f.result = words.F("%d of %d", nth, count) + format.If(count >= transcript.MaxMatches, "+", "")
 	}
 	f.label.Refresh()
 }

@@ -144,6 +144,9 @@ func callDetail(p *transcript.Page, node *core.Node) {
 		p.Code("", result)
 		p.Space(6)
 	}
+	for _, image := range node.Message(llm.ToolResult).Images {
+		p.Picture(image, false)
+	}
 }
 
 func (c *Chat) reviewRow(trace *core.Node, name, subject string) row {

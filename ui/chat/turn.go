@@ -88,7 +88,7 @@ func (c *Chat) turnLinks(node *core.Node) (links []transcript.Link) {
 func (c *Chat) problem(p *transcript.Page, node *core.Node, canResume bool) {
 	mark, links := look.MarkOf(node), c.remedy(node)
 	if canResume {
-		label := map[bool]string{true: words.T("Try again"), false: words.T("Continue")}[node.Status == core.Failed]
+		label := format.If(node.Status == core.Failed, words.T("Try again"), words.T("Continue"))
 		links = append(links, transcript.Link{Label: label, OnTap: func() { c.actions.Resume(map[core.Kind]string{core.AgentSpan: node.ID}[node.Kind]) }})
 	}
 	p.Space(8)
@@ -107,7 +107,7 @@ func (c *Chat) prompt(key string, message llm.Message, edit func()) []transcript
 	var links []transcript.Link
 	if start != message.Text {
 		start = strings.TrimSpace(start) + "…"
-		label := map[bool]string{true: words.T("Show less"), false: words.T("Show all")}[open]
+		label := format.If(open, words.T("Show less"), words.T("Show all"))
 		links = append(links, transcript.Link{Label: label, OnTap: func() { c.toggle(key) }})
 	}
 	if edit != nil {
@@ -115,14 +115,14 @@ func (c *Chat) prompt(key string, message llm.Message, edit func()) []transcript
 	}
 	items := []transcript.Item{{Key: fmt.Sprint(key, open), Text: start, Build: func(p *transcript.Page) {
 		p.Space(12)
+		for _, image := range message.Images {
+			p.Picture(image, true)
+		}
 		p.Bubble(start)
 		p.Row(20, "", func(painter *look.Painter, box look.Box) {
 			for _, link := range links {
 				box = painter.Link(box, link.Label, look.Caption, link.OnTap)
 				box.W -= look.Gap
-			}
-			if len(message.Images) > 0 {
-				painter.TextRight(box, words.F("with %s", words.Count(len(message.Images), "image")), look.Caption)
 			}
 		})
 	}}}

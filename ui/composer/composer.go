@@ -98,7 +98,7 @@ func (c *Composer) chipsHeight(width float32) float32 {
 func (c *Composer) placeButtons(width, top float32) float32 {
 	row := look.Box{X: 10, Y: top, W: width - 20 - c.stop.MinSize().Width - look.Gap}
 	height := look.Flow(row, c.attach, c.Agent, c.Model, c.mode, c.think)
-	last := map[bool]*look.Button{true: c.think, false: c.mode}[c.think.Visible()]
+	last := format.If(c.think.Visible(), c.think, c.mode)
 	meter := row.Row(height-look.ButtonHeight, look.ButtonHeight).From(last.Position().X + last.Size().Width + look.Gap - row.X)
 	if c.meterWidth() > meter.W {
 		meter, height = row.Row(height+6, look.ButtonHeight), height+6+look.ButtonHeight

@@ -117,19 +117,19 @@ func (s *Screen) drawChart(p *look.Painter, card look.Box) {
 	days := int(float32(len(c.days))*leastBar/max(plot.W, 1)) + 1
 	for i, name := range []string{words.T("Dollars"), words.T("Tokens")} {
 		button := head.From(head.W - float32(int(look.Small.Width(name))) - 24)
-		p.Frame(button, map[bool]look.Color{true: look.Chosen, false: look.Card}[c.dollars == (i == 0)], look.Border, 6)
+		p.Frame(button, format.If(c.dollars == (i == 0), look.Chosen, look.Card), look.Border, 6)
 		p.Choice(button, false, func() { c.dollars = i == 0; s.page.Refresh() })
 		p.Centred(button, name, look.Small)
 		head.W -= button.W + look.Gap
 	}
-	unit := map[bool]string{true: words.T("Dollars"), false: words.T("Tokens")}[c.dollars]
-	p.Text(head, map[bool]string{true: words.F("%s per day", unit), false: words.F("%s per %d days", unit, days)}[days == 1], look.Heading)
+	unit := format.If(c.dollars, words.T("Dollars"), words.T("Tokens"))
+	p.Text(head, format.If(days == 1, words.F("%s per day", unit), words.F("%s per %d days", unit, days)), look.Heading)
 	if len(c.days) == 0 {
 		p.Centred(card.Row(card.H/2-16, 24), words.T("No requests in this period"), look.Body)
 		p.Centred(card.Row(card.H/2+8, 20), words.T("Each request's tokens, time and cost will be added up here."), look.Note)
 		return
 	}
-	bars, top := c.bars(days), map[bool]float64{true: 1e6, false: 2}[c.dollars]
+	bars, top := c.bars(days), format.If(c.dollars, 1e6, 2)
 	for _, b := range bars {
 		top = max(top, c.value(b.total()))
 	}
@@ -161,7 +161,7 @@ func (s *Screen) drawBars(p *look.Painter, plot look.Box, bars []bar, top float6
 			}
 		}
 		if label := (look.Box{X: column.X + (slot-labelWidth)/2, Y: plot.Y + plot.H + 6, W: labelWidth, H: 18}); i%every == 0 && label.X+labelWidth*0.75 < plot.X+plot.W+10 {
-			p.Centred(label, format.Day(b.Since, map[bool]time.Time{true: b.Since, false: time.Now()}[len(s.chart.days) < 360]), look.Note)
+			p.Centred(label, format.Day(b.Since, format.If(len(s.chart.days) < 360, b.Since, time.Now())), look.Note)
 		}
 	}
 	if hovered >= 0 {

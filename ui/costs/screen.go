@@ -119,7 +119,7 @@ func (s *Screen) export() {
 const cardHeight, cardGap = 102, 12
 
 // cardsAcross is how many of the four totals stand in a row.
-func (s *Screen) cardsAcross() int { return map[bool]int{true: 2, false: 4}[s.page.Size().Width < 860] }
+func (s *Screen) cardsAcross() int { return format.If(s.page.Size().Width < 860, 2, 4) }
 
 func (s *Screen) height(row int) float32 {
 	switch row {

@@ -8,6 +8,7 @@ import (
 	"fyne.io/fyne/v2"
 	"fyne.io/fyne/v2/container"
 
+	"muster/ui/format"
 	"muster/ui/look"
 )
 
@@ -107,7 +108,7 @@ func (f *Form) Set(rows []Row) {
 		}
 		for _, button := range row.Buttons {
 			c := keep(fmt.Sprint(row.ID, button.Label, button.Primary), row, func(*control) fyne.CanvasObject {
-				return map[bool]func(string, func()) *look.Button{true: look.NewPrimaryButton, false: look.NewButton}[button.Primary](button.Label, nil)
+				return format.If(button.Primary, look.NewPrimaryButton, look.NewButton)(button.Label, nil)
 			})
 			c.object.(*look.Button).OnTap = button.OnTap
 			p.buttons = append(p.buttons, c.object.(*look.Button))
@@ -128,7 +129,7 @@ func (c *control) create() fyne.CanvasObject {
 	if c.row.Kind == Choice {
 		return look.NewSelect(func(value string) { c.row.OnChange(value) })
 	}
-	field := map[Kind]func(string) *look.Field{Line: look.NewField, Lines: look.NewTextArea}[c.row.Kind](c.row.Hint)
+	field := format.If(c.row.Kind == Line, look.NewField, look.NewTextArea)(c.row.Hint)
 	field.OnBlur = func() {
 		if field.Text != c.entered && c.row.OnChange != nil {
 			c.entered = field.Text

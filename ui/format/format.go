@@ -15,6 +15,14 @@ import (
 	"muster/ui/words"
 )
 
+// If picks one of two labels, colours or sizes.
+func If[T any](condition bool, yes, no T) T {
+	if condition {
+		return yes
+	}
+	return no
+}
+
 // Number is a whole number in groups of three digits.
 func Number(n int64) string {
 	if n < 1000 {

@@ -39,7 +39,7 @@ func Facts(p *transcript.Page, node *core.Node) {
 		cached = words.T("not reported")
 	}
 	fact(total.Requests > 0, words.T("Input · cached · output"),
-		map[bool]string{true: "~"}[total.Estimated > 0]+format.Join(format.Number(total.Input), cached, format.Number(total.Output)))
+		format.If(total.Estimated > 0, "~", "")+format.Join(format.Number(total.Input), cached, format.Number(total.Output)))
 	fact(total.CacheWrite > 0, words.T("Written to the cache"), format.Number(total.CacheWrite))
 	fact(total.Requests > 0, words.T("Cost"), format.Cost(total))
 }
@@ -60,7 +60,7 @@ func generationFacts(p *transcript.Page, span core.Span) {
 func contextBar(p *transcript.Page, request llm.Request, usage core.Usage) {
 	sizes := [4]int64{llm.Prompt{System: request.System}.Estimate(), llm.Prompt{Tools: request.Tools}.Estimate()}
 	for _, message := range request.Messages {
-		sizes[map[bool]int{false: 2, true: 3}[message.Role == llm.ToolResult]] += message.Estimate()
+		sizes[format.If(message.Role == llm.ToolResult, 3, 2)] += message.Estimate()
 	}
 	estimate := max(sizes[0]+sizes[1]+sizes[2]+sizes[3], 1)
 	counted := cmp.Or(usage.Sum()-usage.Output, estimate)

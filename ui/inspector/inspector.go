@@ -138,7 +138,7 @@ func (i *Inspector) items() []transcript.Item {
 	}}}
 	body := current.items()
 	if len(body) == 0 {
-		body = transcript.Plain("empty", map[bool]string{true: words.T("Nothing."), false: words.T("Loading…")}[i.whole && !i.loading.Busy], look.Note)
+		body = transcript.Plain("empty", format.If(i.whole && !i.loading.Busy, words.T("Nothing."), words.T("Loading…")), look.Note)
 	}
 	return slices.Concat(items, body, []transcript.Item{transcript.Space("bottom", 16)})
 }

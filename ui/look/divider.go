@@ -45,7 +45,10 @@ func (d *Divider) PlaceAt(offset float32, across Box) {
 // Dragged implements fyne.Draggable.
 func (d *Divider) Dragged(event *fyne.DragEvent) {
 	at := d.Position().Add(event.Position)
-	d.onDrag(float32(int(map[bool]float32{true: at.X, false: at.Y}[d.upright])))
+	if d.upright {
+		at.Y = at.X
+	}
+	d.onDrag(float32(int(at.Y)))
 }
 
 // DragEnd implements fyne.Draggable.

@@ -136,5 +136,5 @@ func (p *Painter) Dot(box Box, color Color, size float32) Box {
 func (p *Painter) arc(box Box, color Color, from, to float32) {
 	arc := p.arcs.next()
 	arc.FillColor, arc.StartAngle, arc.EndAngle, arc.CutoutRatio = color.In(p.variant), from, to, 0.68
-	p.place(arc, box)
+	p.Put(arc, box)
 }

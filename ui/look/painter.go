@@ -68,7 +68,8 @@ func (p *Painter) begin(size fyne.Size) {
 	p.rects.used, p.texts.used, p.lines.used, p.arcs.used = 0, 0, 0, 0
 }
 
-func (p *Painter) place(object fyne.CanvasObject, box Box) {
+// Put adds an object of the caller's own, such as an image.
+func (p *Painter) Put(object fyne.CanvasObject, box Box) {
 	object.Move(fyne.NewPos(box.X, box.Y))
 	object.Resize(fyne.NewSize(box.W, box.H))
 	p.objects = append(p.objects, object)
@@ -81,7 +82,7 @@ func (p *Painter) Fill(box Box, fill Color, radius float32) {
 	}
 	rect := p.rects.next()
 	rect.FillColor, rect.CornerRadius = fill.In(p.variant), radius
-	p.place(rect, box)
+	p.Put(rect, box)
 }
 
 // Frame draws a box with a border, as one box on another: Fyne blurs a thin stroke away.
@@ -104,7 +105,7 @@ func (p *Painter) Run(box Box, text string, style Style) {
 	size, baseline := fyne.CurrentApp().Driver().RenderedTextSize(text, style.Size, object.TextStyle, nil)
 	top := float32(math.Round(float64(box.Y+box.H/2+style.Size*0.36))) - float32(math.Ceil(float64(baseline)))
 	// On whole pixels, or the texture is stretched by one and blurs.
-	p.place(object, Box{float32(math.Round(float64(box.X))), top, size.Width, size.Height})
+	p.Put(object, Box{float32(math.Round(float64(box.X))), top, size.Width, size.Height})
 }
 
 // Text draws a line at the left of the box, shortened to fit, and returns the rest of the box.

@@ -92,7 +92,7 @@ func (s *Screen) permissions() []form.Row {
 	for _, grant := range s.Grants {
 		rows = append(rows, form.Row{
 			ID: grant.ConversationID + grant.String(), Label: format.OneLine(format.Sentence(words.Message(grant.String()))),
-			Help:    map[bool]string{true: words.T("Always in this project"), false: words.T("Allowed in this chat")}[grant.ConversationID == ""],
+			Help:    format.If(grant.ConversationID == "", words.T("Always in this project"), words.T("Allowed in this chat")),
 			Buttons: []form.Button{{Label: words.T("Revoke"), OnTap: func() { s.actions.Revoke(grant) }}},
 		})
 	}

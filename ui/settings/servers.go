@@ -70,9 +70,9 @@ func (s *Screen) provider(name string, p config.Provider) []form.Row {
 // folded adds the button that shows or hides the rows below a row, and reports which it is.
 func (s *Screen) folded(head *form.Row) bool {
 	id, open := head.ID, s.unfolded == head.ID
-	head.Buttons = append(head.Buttons, form.Button{Label: map[bool]string{true: words.T("Close"), false: words.T("Edit")}[open], OnTap: func() {
+	head.Buttons = append(head.Buttons, form.Button{Label: format.If(open, words.T("Close"), words.T("Edit")), OnTap: func() {
 		s.canvas.Unfocus()
-		s.unfolded = map[bool]string{false: id}[open]
+		s.unfolded = format.If(open, "", id)
 		s.Set(s.State)
 	}})
 	return !open
@@ -93,7 +93,7 @@ func (s *Screen) mcp() []form.Row {
 			return map[string]any{"url": answers[1]}, nil
 		}
 		// Variables stay as they are, to be filled in when the server starts.
-		command, err := shell.Fields(answers[1], func(name string) string { return map[bool]string{true: "${" + name + "}"}[name != "IFS"] })
+		command, err := shell.Fields(answers[1], func(name string) string { return format.If(name != "IFS", "${"+name+"}", "") })
 		if err != nil || len(command) == 0 {
 			return nil, errors.New(words.T("Give one plain command, or an address"))
 		}

@@ -96,7 +96,7 @@ func (s *Sidebar) Set(state State) {
 	s.state = state
 	s.findHeadings(time.Now())
 	look.SetVisible(s.Search, len(state.Conversations) > 0 || s.Search.Text != "")
-	s.list.SetEmpty(map[bool]string{true: words.T("No chat matches.")}[s.Search.Text != ""])
+	s.list.SetEmpty(format.If(s.Search.Text != "", words.T("No chat matches."), ""))
 	s.frame.Refresh()
 	s.list.Refresh()
 }

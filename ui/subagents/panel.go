@@ -96,7 +96,7 @@ func (s *Panel) drawHeader(p *look.Painter) {
 			active++
 		}
 	}
-	some := func(count int, text string) string { return map[bool]string{true: text}[count > 0] }
+	some := func(count int, text string) string { return format.If(count > 0, text, "") }
 	summary := format.Join(some(active, words.F("%d active", active)), some(queued, words.F("%d queued", queued)),
 		some(done, words.F("%d done", done)), some(early, words.F("%d ended early", early)))
 	box := p.Text(p.Bounds.Inset(14, 0).Row(4, headerHeight-4), words.T("Subagents"), look.Heading)

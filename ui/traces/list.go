@@ -85,7 +85,7 @@ func (s *Screen) drawRow(p *look.Painter, index int, box look.Box) {
 		line = p.Column(line, figureWidth, format.Duration(row.Duration()), look.Note)
 	}
 	if box.W >= wideList+teamWidth {
-		line = p.Column(line, teamWidth, map[bool]string{true: words.Count(row.Subagents, "subagent")}[row.Subagents > 0], look.Note)
+		line = p.Column(line, teamWidth, format.If(row.Subagents > 0, words.Count(row.Subagents, "subagent"), ""), look.Note)
 	}
 	line = p.Mark(line, look.StatusMark(row.Status))
 	project := ""

@@ -5,6 +5,8 @@ import (
 	"strings"
 	"unicode"
 	"unicode/utf8"
+
+	"muster/ui/format"
 )
 
 // MaxMatches bounds the layout that a search for a common letter would take.
@@ -15,7 +17,7 @@ const MaxMatches = 500
 func (v *View) Find(text string, direction int) (nth, count int) {
 	from := v.selection.anchor
 	if text = strings.ToLower(text); text != v.sought {
-		from = map[int]position{1: {item: -1}, -1: {item: len(v.items)}}[direction]
+		from = position{item: format.If(direction > 0, -1, len(v.items))}
 	}
 	v.sought, v.selection = text, selection{}
 	defer v.Refresh()
@@ -38,7 +40,7 @@ func (v *View) matches(direction int) (all []selection) {
 	// Markup may stand between two words in an item's text, so only one word can rule the item out.
 	word := slices.MaxFunc(append(strings.FieldsFunc(v.sought, func(r rune) bool { return !unicode.IsLetter(r) }), ""), func(a, b string) int { return len(a) - len(b) })
 	for i := 0; i < len(v.items) && len(all) < MaxMatches && v.sought != "" && v.column.W > 0; i++ {
-		index := map[int]int{1: i, -1: len(v.items) - 1 - i}[direction]
+		index := format.If(direction > 0, i, len(v.items)-1-i)
 		if text := v.items[index].Text; text == "" || strings.Contains(strings.ToLower(text), word) {
 			all = append(all, v.page(index).matches(index, v.sought)...)
 		}

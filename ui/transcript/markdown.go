@@ -16,6 +16,7 @@ import (
 	"github.com/yuin/goldmark/text"
 	"github.com/yuin/goldmark/util"
 
+	"muster/ui/format"
 	"muster/ui/look"
 )
 
@@ -149,7 +150,7 @@ func (m markdown) inline(parent ast.Node, base Span) (spans []Span) {
 			span = linked(span, string(node.URL(m.source)))
 			span.Text = string(node.Label(m.source))
 		case *gfm.TaskCheckBox:
-			span.Text = map[bool]string{true: "[x] ", false: "[ ] "}[node.IsChecked]
+			span.Text = format.If(node.IsChecked, "[x] ", "[ ] ")
 		default:
 			spans = append(spans, m.styled(node, span)...)
 			continue
