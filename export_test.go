@@ -74,7 +74,7 @@ func TestACollectorGetsEachSpanOnceAlsoAfterItWasDown(t *testing.T) {
 	u.expect(args("run Before"), 0)
 	address := ollamatest.FreeAddress(t).Host
 	u.write("muster/config.toml", fmt.Sprintf("export.otlp_url = \"http://pk:hunter2@%s/v1/traces\"\nprices.scripted = { input = 100, output = 1000 }", address))
-	down := u.expect(args("run Why"), 0, "exported later", "does not answer")
+	down := u.expect(args("run Why"), 0, "Not exported", "does not answer")
 	check.Equal(t, "the password is shown", strings.Contains(down.stderr, "hunter2"), false)
 
 	stop := startReceiver(t, address)
@@ -147,10 +147,14 @@ func TestEachStoredRequestIsWhatTheServerReceived(t *testing.T) {
 }
 
 func TestExportsKeepTextAsText(t *testing.T) {
-	u := newUser(t, New(Script{"=SUM": {Use(Call("bash", "command", "echo '```</details>'")), Say("All **done**")}}).Serve(t))
+	u := newUser(t, New(Script{"=SUM": {Use(Call("bash", "command", "echo '```</details>'")), Say("All **done**"),
+		Say("![a](http://x) <img src=x> `<b>`\n\n````\n```\n````\n\n~~~go\n<cut")}}).Serve(t))
 	result := decode[run](u, 0, "run", "--approve", "all", "=SUM(A1);@x <b>")
 	check.Contains(t, u.expect(args("export", result.ConversationID), 0).stdout,
 		"> =SUM(A1);@x \\<b>\n", "&lt;/details&gt;&#39; (done)</summary>\n\n````\n```</details>\n````", "\nAll **done**\n")
+
+	u.expect(args("run --continue", result.ConversationID, "More"), 0)
+	check.Contains(t, u.expect(args("export", result.ConversationID), 0).stdout, "\n\\![a](http://x) \\<img src=x> `<b>`\n\n````\n```\n````\n\n~~~go\n<cut\n~~~\n")
 
 	var trace struct {
 		Input, Output string

@@ -185,6 +185,15 @@ func TestCompactOnDemandAndTheMeter(t *testing.T) {
 	check.Equal(t, "the next request", strings.Join(texts, "|"), "the task|What matters.|Finished.|next")
 }
 
+func TestTryingAFailedCompactionAgainCompacts(t *testing.T) {
+	r := newRig(t, permit.AskFirst, script{"the task": {say(strings.Repeat("long ", 200)), say("Yes"), llmtest.Fail(errors.New("no")), say("Short.")}})
+	r.run("the task")
+	r.run("sure?")
+	check.Equal(t, "the first try", r.run("/compact").Status, core.Failed)
+	r.run("")
+	check.Equal(t, "the second", r.shape(), "main[compaction[gen]]")
+}
+
 func TestCompactingTooLittleIsDoneWithANotice(t *testing.T) {
 	r := newRig(t, permit.All, script{"Hello": {say("Hi."), say("Well."), say(strings.Repeat("A long summary. ", 20)), say("Bye.")}})
 	for _, c := range []struct{ before, shape string }{{"", "main"}, {"Hello", "main"}, {"How are you?", "main[compaction[gen]]"}} {

@@ -106,7 +106,7 @@ func (e *Engine) Start(request Turn) (<-chan Result, error) {
 		return nil, err
 	}
 	conversation := Conversation{
-		ID: request.ConversationID, Project: project, Title: headline(request.Prompt),
+		ID: request.ConversationID, Project: project, Title: o.root().Title,
 		Agent: o.role.Name, Model: request.Settings.Model, Mode: request.Settings.Approve,
 	}
 	t, err := e.begin(conversation, request.Settings, o.root())

@@ -22,6 +22,8 @@ type Turn struct {
 	// turn is taken up again.
 	Prompt string
 	Images []llm.Image
+	// Title, if set, is the part of the prompt that names the turn.
+	Title string
 	// Replaces, if set, is the last turn. This one takes its place in the history.
 	Replaces string
 	Agent    string
@@ -39,6 +41,8 @@ type order struct {
 	workflow *config.Workflow
 	input    string
 }
+
+const compactCommand = "/compact"
 
 var commandLine = regexp.MustCompile(`(?is)^\s*/(compact\s*$|review|workflow)(?:\s+|$)((\S*)\s*(.*?))\s*$`)
 
@@ -99,6 +103,9 @@ func (o *order) takeUpAgain(store Store) error {
 		return errors.New("the last turn is done, so there is nothing to take up again. Give a prompt")
 	case turns[0].Workflow != "":
 		return o.useWorkflow(turns[0].Workflow, turns[0].Input)
+	case strings.EqualFold(turns[0].Title, compactCommand):
+		o.Prompt, o.compact = compactCommand, true
+		return nil
 	}
 	outline, err := store.Outline(turns[0].ID)
 	if err != nil {
@@ -112,7 +119,7 @@ func (o *order) takeUpAgain(store Store) error {
 
 // root describes the turn's trace.
 func (o order) root() Span {
-	root := Span{Name: o.role.Name, Agent: o.role.Name, Detail: Detail{Title: cmp.Or(headline(o.Prompt), "Continue"), Replaces: o.Replaces}}
+	root := Span{Name: o.role.Name, Agent: o.role.Name, Detail: Detail{Title: cmp.Or(headline(o.Title), headline(o.Prompt), "Continue"), Replaces: o.Replaces}}
 	if o.workflow != nil {
 		root.Name, root.Agent, root.Workflow, root.Input = "workflow", "", o.workflow.Name, o.input
 	}

@@ -63,12 +63,11 @@ func (s *Store) Rename(id, title string) error {
 
 // Fork saves a new conversation whose history is all that came before a turn. That is shared, not copied.
 func (s *Store) Fork(from core.Conversation, traceID, title string) (id string, err error) {
-	id = core.NewID()
-	_, err = s.writes.Exec(`
+	saved, err := query(s.writes, scanValue[string], `
 		INSERT INTO conversations (id, project, title, agent, model, mode, updated_at, head)
-		SELECT ?, project, ?, ?, ?, ?, ?, previous FROM traces WHERE id = ?`,
-		id, title, from.Agent, from.Model, from.Mode, micros(time.Now()), traceID)
-	return id, err
+		SELECT ?, project, ?, ?, ?, ?, ?, previous FROM traces WHERE id = ? RETURNING id`,
+		core.NewID(), title, from.Agent, from.Model, from.Mode, micros(time.Now()), traceID)
+	return only("the turn to fork at was", saved, err)
 }
 
 // Delete removes all of a conversation's text from the file and its index, and gives the space back.

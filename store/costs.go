@@ -104,8 +104,8 @@ func scanCost(rows *sql.Rows) (c Cost, err error) {
 func daysWithSpend(tx *sql.Tx, q CostQuery) (days []Day, err error) {
 	var first, last sql.NullInt64
 	since, until := q.bounds()
-	const within = `(quarter) FROM spend WHERE quarter >= ?1 AND quarter < ?2)`
-	err = tx.QueryRow(`SELECT (SELECT min`+within+`, (SELECT max`+within, quarterOf(since), quarterOf(until)).Scan(&first, &last)
+	const within = `(quarter) FROM spend WHERE quarter >= ?1 AND quarter < ?2 AND (?3 = '' OR project = ?3))`
+	err = tx.QueryRow(`SELECT (SELECT min`+within+`, (SELECT max`+within, quarterOf(since), quarterOf(until), q.Project).Scan(&first, &last)
 	if err != nil || !first.Valid {
 		return nil, err
 	}

@@ -47,7 +47,7 @@ func TestSearchFindsTheSameWithAndWithoutItsIndex(t *testing.T) {
 		for text, want := range map[string]string{
 			"round": "one", "ROUNDED one": "one", "httptotal": "one", "total": "three one", "cart/total.go": "one", `"cart total"`: "three", "total cart": "three one",
 			"渲染": "two", "案": "two", "染": "three two", "渲染相關": "two", "渲染　檔案": "two", "檔案abc": "two", "相渲": "", "größe": "one", "İstanbul": "one",
-			`"`: "two", "near(x)": "two", "=>": "two", "OR": "two", "*": "", "' OR 1 --": "", "rounded two": "", " ": "three two one",
+			`"`: "two", "near(x)": "two", "=>": "two", "OR": "two", "*": "", "' OR 1 --": "", "rounded two": "", "ounded": "", "ttptotal": "", " ": "three two one",
 		} {
 			check.Equal(t, "traces with "+text, titles(t, db, store.TraceQuery{Text: text}), want)
 		}
@@ -116,6 +116,8 @@ func TestDeletingLeavesOnlyTheSpendAndWhatAForkShares(t *testing.T) {
 	check.OK(t, err)
 	check.Equal(t, "the fork's request", request.System+request.Messages[0].Text, "You are a coding agent.shared")
 
+	_, err = db.Fork(c, second, "Too late")
+	check.Contains(t, fmt.Sprint(err), "not found")
 	check.OK(t, db.Delete(fork))
 	check.Equal(t, "the shared text, once nobody has it", strings.Contains(files(), "for the fork"), false)
 }

@@ -50,8 +50,7 @@ func isUnspaced(r rune) bool {
 func eachWord(text string, visit func(string)) {
 	var before rune
 	for start, r := range text {
-		unspaced := isUnspaced(r)
-		if isWordRune(r) && (unspaced || !isWordRune(before) || isUnspaced(before) || beginsHump(before, r, text[start:])) {
+		if unspaced := isUnspaced(r); isWordRune(r) && mayBegin(before, text[start:]) {
 			end, room := start, maxWordRunes
 			if unspaced {
 				room = 2
@@ -68,13 +67,15 @@ func eachWord(text string, visit func(string)) {
 	}
 }
 
-// beginsHump finds the S of both httpServer and HTTPServer.
-func beginsHump(before, r rune, rest string) bool {
-	if !unicode.IsUpper(r) {
-		return false
+// mayBegin reports whether a word or a search term may begin with a text, after a character. It finds
+// the S of both httpServer and HTTPServer.
+func mayBegin(before rune, text string) bool {
+	r, size := utf8.DecodeRuneInString(text)
+	if !isWordRune(before) || !isWordRune(r) || isUnspaced(before) || isUnspaced(r) {
+		return true
 	}
-	after, _ := utf8.DecodeRuneInString(rest[utf8.RuneLen(r):])
-	return !unicode.IsUpper(before) || unicode.IsLower(after)
+	after, _ := utf8.DecodeRuneInString(text[size:])
+	return unicode.IsUpper(r) && (!unicode.IsUpper(before) || unicode.IsLower(after))
 }
 
 // Index adds the traces that have ended since it last ran. No turn calls it or waits for it.
@@ -156,14 +157,14 @@ type Hit struct{ SpanID, Before, Match, After string }
 func (terms search) find(db querier, trace int64) (best Hit, err error) {
 	found, most := make([]bool, len(terms)), 0
 	err = eachText(db, trace, func(spanID, text string) bool {
-		lower, count, first := strings.ToLower(text), 0, ""
+		lower, count, first, firstTerm := strings.ToLower(text), 0, 0, ""
 		for i, term := range slices.Backward(terms) {
-			if strings.Contains(lower, term) {
-				found[i], count, first = true, count+1, term
+			if at := locate(text, lower, term); at >= 0 {
+				found[i], count, first, firstTerm = true, count+1, at, term
 			}
 		}
 		if count > most {
-			best, most = excerpt(spanID, text, lower, first), count
+			best, most = excerpt(spanID, text, first, firstTerm), count
 		}
 		return most < len(terms)
 	})
@@ -173,11 +174,26 @@ func (terms search) find(db querier, trace int64) (best Hit, err error) {
 	return best, err
 }
 
-func excerpt(spanID, text, lower, term string) Hit {
+// locate returns where in a text a term first begins a word, or -1. Lower case has as many
+// characters, but not always as many bytes, so the two are walked in step.
+func locate(text, lower, term string) int {
+	if !strings.Contains(lower, term) {
+		return -1
+	}
+	var before rune
+	for at, r := range text {
+		if strings.HasPrefix(lower, term) && mayBegin(before, text[at:]) {
+			return at
+		}
+		_, size := utf8.DecodeRuneInString(lower)
+		lower, before = lower[size:], r
+	}
+	return -1
+}
+
+func excerpt(spanID, text string, at int, term string) Hit {
 	const before, after = 30, 120
-	runes := []rune(text) // lower case has as many characters, but not always as many bytes
-	lead, _, _ := strings.Cut(lower, term)
-	start := utf8.RuneCountInString(lead)
-	end := start + utf8.RuneCountInString(term)
-	return Hit{spanID, string(runes[max(start-before, 0):start]), string(runes[start:end]), string(runes[end:min(end+after, len(runes))])}
+	lead, rest := []rune(text[:at]), []rune(text[at:])
+	end := utf8.RuneCountInString(term)
+	return Hit{spanID, string(lead[max(len(lead)-before, 0):]), string(rest[:end]), string(rest[end:min(end+after, len(rest))])}
 }

@@ -88,7 +88,7 @@ func (w *Window) send() {
 	case hasImages && (subagent != nil || core.IsCommand(message.Text)):
 		w.refuse(errors.New(words.T("an image can only go with a message to the chat's own agent")))
 	case w.open.Running() == nil:
-		w.startTurn(core.Turn{Prompt: message.Text, Images: message.Images}, subagent, sent)
+		w.startTurn(core.Turn{Prompt: message.Text, Images: message.Images, Title: sent.text}, subagent, sent)
 	case !hasImages && (subagent != nil || !core.IsCommand(message.Text)) && w.engine.Tell(cmp.Or(subagent, w.open.Running()).ID, message.Text):
 		w.restoreDraft(draft{})
 		w.chat.View.Follow()
@@ -135,7 +135,7 @@ func (w *Window) resume(subagentID string) {
 }
 
 func (w *Window) answerAgain(trace *core.Node) {
-	w.startTurn(core.Turn{Prompt: trace.Task().Text, Images: trace.Task().Images, Replaces: trace.ID}, nil, draft{})
+	w.startTurn(core.Turn{Prompt: trace.Task().Text, Images: trace.Task().Images, Title: trace.Title, Replaces: trace.ID}, nil, draft{})
 }
 
 // claim has events reach the open record from now on. It fails if a turn is running there.
@@ -177,7 +177,9 @@ func (w *Window) startTurn(turn core.Turn, subagent *core.Node, sent draft) {
 		return func() {
 			if w.open == record {
 				w.useSetup(read)
-				w.clearSent(sent)
+				if sent.text != "" || len(sent.attachments) > 0 {
+					w.clearSent(sent)
+				}
 				w.chat.View.Follow()
 				if w.screen == chatScreen {
 					w.back()

@@ -65,23 +65,34 @@ func (w *Window) restoreDraft(d draft) {
 	w.composer.Input.Restore(d.text)
 }
 
+// saveDraft and attached write only what has changed here: another window may have the same chat open.
 func (w *Window) saveDraft() {
-	if owner, text := draftOwner(w.open), w.composer.Input.Text; owner != "" {
+	if owner, text := draftOwner(w.open), w.composer.Input.Text; owner != "" && text != w.savedDraft.text {
+		w.savedDraft.text = text
 		w.pump.Queue(func() (func(), error) { return nil, w.db.Remember(store.DraftKey(owner), text) })
 	}
 }
 
-func (w *Window) edited() {
+// saveSoon saves the message and the definition that are being written, once the typing pauses.
+func (w *Window) saveSoon() {
 	if w.draftTimer != nil {
 		w.draftTimer.Stop()
 	}
-	w.draftTimer = w.pump.After(draftDelay, w.saveDraft)
+	w.draftTimer = w.pump.After(draftDelay, func() { w.saveDraft(); w.keepDefinition() })
+}
+
+func (w *Window) edited() {
+	w.saveSoon()
 	w.layOutMiddle()
 	w.preload()
 }
 
 func (w *Window) attached() {
 	owner, attachments := draftOwner(w.open), w.composer.Attachments()
+	if w.refresh(); slices.Equal(attachments, w.savedDraft.attachments) {
+		return
+	}
+	w.savedDraft.attachments = attachments
 	w.pump.Queue(func() (_ func(), err error) {
 		var encoded []byte
 		if len(attachments) > 0 {
@@ -89,7 +100,6 @@ func (w *Window) attached() {
 		}
 		return nil, errors.Join(err, w.db.Remember(store.AttachmentsKey(owner), string(encoded)))
 	})
-	w.refresh()
 }
 
 // typeIn adds to the message, and returns to it.

@@ -76,7 +76,9 @@ func (w *Window) reload() {
 		return func() {
 			if w.open == open && w.running[open.ID] == nil {
 				record.Agent, record.Model, record.Mode = open.Agent, open.Model, open.Mode
-				w.open = record
+				if w.open = record; record.ID != open.ID && w.screen == changesScreen {
+					w.back()
+				}
 			}
 		}, err
 	})
@@ -243,6 +245,7 @@ func (w *Window) show(record *core.Record, kept draft) {
 	// The draft on screen is newer than the stored one, and must not be replaced by it.
 	if owner := draftOwner(record); owner != draftOwner(w.open) {
 		w.saveDraft()
+		w.savedDraft = kept
 		defer w.restoreDraft(kept)
 	}
 	w.open, w.focusID = cmp.Or(w.running[record.ID], record), ""

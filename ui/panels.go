@@ -51,6 +51,7 @@ func (w *Window) build() {
 	w.find = chat.NewFindBar(w.chat.View, func() { w.focusOn(w.focusID) })
 	w.sheet = transcript.New(post)
 	w.editor = agents.NewEditor(w.saveDefinition, w.closeEditor)
+	w.editor.Input.OnChanged = func(string) { w.saveSoon() }
 	w.card = chat.NewApprovalCard(post, w.answer)
 	w.composer = composer.New(composer.Actions{
 		Send: w.send, Stop: w.stopTurn, Choose: w.choose, UseWorkflow: w.useWorkflow, GetModels: w.showModels, RefreshModels: w.reread,

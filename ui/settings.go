@@ -2,6 +2,7 @@ package ui
 
 import (
 	"cmp"
+	"context"
 	"encoding/json"
 	"net/url"
 	"os"
@@ -151,7 +152,7 @@ func (w *Window) newSettingsScreen() *settings.Screen {
 	return settings.New(w.window.Canvas(), settings.Actions{
 		Save: w.saveSettings, Test: w.testProvider, GetModels: w.showModels, OpenFile: w.openSettingsFile,
 		SetKey: func(provider config.Provider, key string) {
-			w.pump.Queue(func() (func(), error) { return w.reread, provider.SetKey(key) })
+			w.pump.Go(func(context.Context) (func(), error) { return w.reread, provider.SetKey(key) }) // the keyring may ask to be unlocked
 		},
 		Revoke: func(grant core.Grant) {
 			w.pump.Queue(func() (func(), error) { return w.listGrants, w.db.RevokeGrant(grant) })

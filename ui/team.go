@@ -2,7 +2,6 @@ package ui
 
 import (
 	"encoding/json"
-	"errors"
 
 	"muster/assets"
 	"muster/core/config"
@@ -73,8 +72,14 @@ func (w *Window) closeEditor() {
 
 // keepDefinition saves an unfinished definition for the next start, or forgets a finished one.
 func (w *Window) keepDefinition() {
-	encoded, err := json.Marshal(w.editor.Draft())
-	w.pump.Queue(func() (func(), error) { return nil, errors.Join(err, w.db.Remember(definitionKey, string(encoded))) })
+	var encoded []byte
+	if draft := w.editor.Draft(); draft != nil {
+		encoded, _ = json.Marshal(draft) // texts and numbers always encode
+	}
+	if string(encoded) != w.savedDefinition {
+		w.savedDefinition = string(encoded)
+		w.pump.Queue(func() (func(), error) { return nil, w.db.Remember(definitionKey, string(encoded)) })
+	}
 }
 
 func (w *Window) restoreDefinition() {
@@ -84,7 +89,7 @@ func (w *Window) restoreDefinition() {
 		if kept != "" {
 			err = json.Unmarshal([]byte(kept), &draft)
 		}
-		return func() { w.editor.Set(draft) }, err
+		return func() { w.savedDefinition = kept; w.editor.Set(draft) }, err
 	})
 }
 

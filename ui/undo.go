@@ -49,6 +49,9 @@ func (w *Window) undoLast() {
 }
 
 func (w *Window) undo(traceID string, picked []core.ChangedFile, then func()) {
+	if w.open.Node(traceID) == nil { // another chat has been opened meanwhile
+		return
+	}
 	if !w.claim() {
 		w.refuse(store.ErrBusy)
 		return

@@ -5,6 +5,7 @@ import (
 	"time"
 
 	"muster/core/config"
+	"muster/store"
 	"muster/store/export"
 )
 
@@ -49,6 +50,12 @@ func (w *Window) scheduleUpkeep(delay time.Duration) {
 func (w *Window) keepUp() {
 	w.do(&w.indexing, w.db.Index, w.report)
 	w.do(&w.exporting, func(ctx context.Context) error {
-		return export.Send(ctx, w.db, func(project string) config.Export { return w.readSetup(project).settings.Export })
+		byProject := map[string]config.Export{}
+		return export.Send(ctx, w.db, func(owed store.Owed) config.Export {
+			if _, known := byProject[owed.Project]; !known {
+				byProject[owed.Project] = w.readSetup(owed.Project).settings.Export
+			}
+			return byProject[owed.Project]
+		})
 	}, func(err error) { w.exportProblem = err })
 }

@@ -65,9 +65,12 @@ type Window struct {
 	screen  screen
 	focusID string
 	// inFront is false while the user is in another program.
-	inFront     bool
-	draftTimer  *time.Timer
-	preloadedAt map[string]time.Time
+	inFront    bool
+	draftTimer *time.Timer
+	// These are what the store has.
+	savedDraft      draft
+	savedDefinition string
+	preloadedAt     map[string]time.Time
 
 	listingChats, reloading, listingFiles, picking *pump.Latest
 	upkeep

@@ -23,22 +23,16 @@ const (
 	requestTimeout = 30 * time.Second
 )
 
-// Send gives collectors the ended traces that they are owed. What one does not take stays owed.
-// destination says where a project's traces go now.
-func Send(ctx context.Context, db *store.Store, destination func(project string) config.Export) error {
+// Send gives collectors the ended traces that they are owed. What one cannot take now stays owed.
+// destination says where a trace goes, or with no address that it is to wait.
+func Send(ctx context.Context, db *store.Store, destination func(store.Owed) config.Export) error {
 	owed, release, problem := db.Owed()
 	defer release()
-	collectors := map[string]config.Export{}
+	passedOver := map[string]bool{"": true}
 	for _, trace := range owed {
-		if _, known := collectors[trace.Project]; !known {
-			collectors[trace.Project] = destination(trace.Project)
-		}
-		if collectors[trace.Project].URL == "" {
-			continue
-		}
-		err := sendTrace(ctx, db, collectors[trace.Project], trace)
-		if problem = cmp.Or(problem, err); err != nil && !errors.Is(err, errRejected) { // one bad trace must not hold up the rest
-			collectors[trace.Project] = config.Export{}
+		if to := destination(trace); !passedOver[to.URL] {
+			err := sendTrace(ctx, db, to, trace)
+			problem, passedOver[to.URL] = cmp.Or(problem, err), err != nil && !errors.Is(err, errRejected)
 		}
 	}
 	return problem
@@ -51,6 +45,7 @@ func sendTrace(ctx context.Context, db *store.Store, to config.Export, trace sto
 	}
 	root := record.Node(trace.TraceID)
 	referred, err := loadSources(db, root)
+	var rejected error
 	nodes := slices.Collect(root.All())
 	for next := trace.Sent; next < len(nodes) && err == nil; {
 		var batch []json.RawMessage
@@ -58,11 +53,14 @@ func sendTrace(ctx context.Context, db *store.Store, to config.Export, trace sto
 			batch = append(batch, referred.encode(nodes[next]))
 			size += len(batch[len(batch)-1])
 		}
-		if err = post(ctx, to, envelope(batch)); err == nil {
+		if err = post(ctx, to, envelope(batch)); errors.Is(err, errRejected) { // OTLP forbids sending it again
+			rejected, err = err, nil
+		}
+		if err == nil {
 			err = db.MarkSent(trace.TraceID, next, next == len(nodes))
 		}
 	}
-	return err
+	return cmp.Or(err, rejected)
 }
 
 var errRejected = errors.New("rejected a trace")

@@ -7,6 +7,10 @@ import (
 	"io"
 	"strings"
 
+	"github.com/yuin/goldmark"
+	"github.com/yuin/goldmark/ast"
+	gtext "github.com/yuin/goldmark/text"
+
 	"muster/core"
 	"muster/core/llm"
 )
@@ -46,7 +50,7 @@ func plain(line string) string {
 
 func (d document) quote(message llm.Message) {
 	if message.Text != "" {
-		d.add("> " + strings.NewReplacer("\n", "\n> ", "<", `\<`).Replace(message.Text))
+		d.add("> " + strings.NewReplacer("\n", "\n> ", "<", `\<`, "![", `\![`).Replace(message.Text))
 	}
 	if len(message.Images) > 0 {
 		d.add(fmt.Sprintf("Images attached: %d", len(message.Images)))
@@ -69,12 +73,49 @@ func (d document) folded(summary string, body func()) {
 	d.add("</details>")
 }
 
-// reply closes a code block that a reply was cut off in, which would swallow all that follows.
+// reply keeps a model's Markdown, but not its images and HTML, which a viewer would fetch. It closes
+// a code block that the reply was cut off in, which would swallow all that follows.
 func (d document) reply(text string) {
-	if strings.Count("\n"+text, "\n```")%2 == 1 {
-		text += "\n```"
+	source, escapes := []byte(text), map[int]bool{}
+	_ = ast.Walk(goldmark.DefaultParser().Parse(gtext.NewReader(source)), func(node ast.Node, _ bool) (ast.WalkStatus, error) { // it returns no error
+		var written []gtext.Segment
+		switch node := node.(type) {
+		case *ast.Image:
+			escapes[node.Pos()] = true
+		case *ast.RawHTML:
+			written = node.Segments.Sliced(0, node.Segments.Len())
+		case *ast.HTMLBlock:
+			written = append(node.Lines().Sliced(0, node.Lines().Len()), node.ClosureLine)
+		}
+		for _, segment := range written {
+			for at := max(segment.Start, 0); at < segment.Stop; at++ {
+				escapes[at] = source[at] == '<' || source[at] == '!'
+			}
+		}
+		return ast.WalkContinue, nil
+	})
+	var safe strings.Builder
+	for at, b := range source {
+		if escapes[at] {
+			safe.WriteByte('\\')
+		}
+		safe.WriteByte(b)
 	}
-	d.add(text)
+	d.add(safe.String() + "\n" + openFence(text))
+}
+
+// openFence returns the marks of a code block at the left edge that a text leaves open, or "".
+func openFence(text string) (fence string) {
+	for line := range strings.Lines(text) {
+		rest := strings.TrimLeft(line, "`~")
+		switch marks := line[:len(line)-len(rest)]; {
+		case fence == "" && len(marks) >= 3 && !strings.Contains(rest, "`"):
+			fence = marks
+		case fence != "" && strings.HasPrefix(marks, fence) && strings.TrimSpace(rest) == "":
+			fence = ""
+		}
+	}
+	return fence
 }
 
 func (d document) work(node *core.Node) {

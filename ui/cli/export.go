@@ -8,6 +8,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"muster/core"
 	"muster/core/config"
 	"muster/store"
 	"muster/store/export"
@@ -39,12 +40,17 @@ func exportCommand(streams Streams) *cobra.Command {
 // exportPatience is the longest that a collector holds up a headless run, after its answer.
 const exportPatience = 3 * time.Second
 
-// sendTraces gives the collector what it is owed of one project. The window does so for all.
-func sendTraces(streams Streams, db *store.Store, project string, to config.Export) {
+// sendTraces gives a turn's collector what its project owes. One that only --trust allows gets just that turn.
+func sendTraces(streams Streams, db *store.Store, turn core.Turn, traceID string, trusting bool) {
 	ctx, cancel := context.WithTimeout(context.Background(), exportPatience)
 	defer cancel()
-	err := export.Send(ctx, db, func(owedBy string) config.Export { return map[string]config.Export{project: to}[owedBy] })
+	err := export.Send(ctx, db, func(owed store.Owed) (to config.Export) {
+		if owed.TraceID == traceID || owed.Project == turn.Project && !trusting {
+			to = turn.Settings.Export
+		}
+		return to
+	})
 	if err != nil {
-		streams.say("The trace will be exported later: %v.", err)
+		streams.say("Not exported: %v.", err)
 	}
 }

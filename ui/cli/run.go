@@ -53,7 +53,7 @@ func runCommand(streams Streams) *cobra.Command {
 					return err
 				}
 				if turn.Settings.Export.URL != "" {
-					defer sendTraces(streams, db, turn.Project, turn.Settings.Export)
+					defer sendTraces(streams, db, turn, result.TraceID, f.trust)
 				}
 				return report(streams, result, f.json)
 			})

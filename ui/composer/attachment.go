@@ -66,8 +66,8 @@ func Message(typed string, attachments []Attachment) llm.Message {
 	return message
 }
 
-// FromText attaches a text. The name is empty for a paste.
-func FromText(name, text string) (Attachment, error) {
+// fromText attaches a text. The name is empty for a paste.
+func fromText(name, text string) (Attachment, error) {
 	if len(text) > maxTextBytes {
 		return Attachment{}, errors.New(words.F("that is %s of text, and the limit is %s. Put it in a file in the project, and name that with @", format.Bytes(int64(len(text))), format.Bytes(maxTextBytes)))
 	}
@@ -96,7 +96,7 @@ func FromFile(path string) (Attachment, error) {
 	if files.IsBinary([]byte(text)) {
 		return Attachment{}, errors.New(words.F("%s is neither text nor a PNG, JPEG, GIF or WebP image", name))
 	}
-	return FromText(name, text)
+	return fromText(name, text)
 }
 
 // FromImage attaches an image, scaled down if need be.

@@ -65,7 +65,7 @@ func (i *Input) TypedShortcut(shortcut fyne.Shortcut) {
 	case text == "" || !utf8.ValidString(text): // some programs hand over an image whatever is asked for
 		i.composer.actions.PasteImage()
 	case IsLong(text):
-		i.composer.Attach(FromText("", text))
+		i.composer.Attach(fromText("", text))
 	default:
 		i.Insert(strings.ReplaceAll(text, "\r\n", "\n"))
 	}

@@ -180,19 +180,19 @@ func Path(path string) string {
 	return path
 }
 
-// IsInvisible is true of the characters with which a model could make text look like other text.
-func IsInvisible(r rune) bool {
+// isInvisible is true of the characters with which a model could make text look like other text.
+func isInvisible(r rune) bool {
 	return unicode.IsControl(r) && r != '\n' && r != '\t' || unicode.Is(unicode.Bidi_Control, r)
 }
 
 // Visible spells out the invisible characters.
 func Visible(text string) string {
-	if !strings.ContainsFunc(text, IsInvisible) {
+	if !strings.ContainsFunc(text, isInvisible) {
 		return text
 	}
 	var out strings.Builder
 	for _, r := range strings.ReplaceAll(text, "\r\n", "\n") {
-		if IsInvisible(r) {
+		if isInvisible(r) {
 			out.WriteString(strings.Trim(strconv.QuoteRuneToASCII(r), "'"))
 		} else {
 			out.WriteRune(r)

@@ -63,6 +63,7 @@ func (i *Inspector) Seek(text string) { i.sought = text }
 func (i *Inspector) Set(node *core.Node, whole bool) {
 	if node == nil {
 		i.node = nil
+		i.loading.Cancel()
 		i.Load([]transcript.Item{{Key: "none", Build: func(p *transcript.Page) {
 			p.Space(20)
 			p.Note(words.T("Pick a row of the tree to see what it was sent, what it made and what that cost."))

@@ -6,12 +6,12 @@ import (
 	"fyne.io/fyne/v2/layout"
 )
 
-// ReadingWidth is the widest that a column of text gets.
-const ReadingWidth = 780
+// readingWidth is the widest that a column of text gets.
+const readingWidth = 780
 
 // Column returns the middle of a box, with margins, no wider than is good to read.
 func Column(box Box) Box {
-	return box.Inset(float32(int(max((box.W-ReadingWidth)/2, min(36, box.W/24)))), 0)
+	return box.Inset(float32(int(max((box.W-readingWidth)/2, min(36, box.W/24)))), 0)
 }
 
 // Place puts an object in a box.

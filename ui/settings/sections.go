@@ -105,7 +105,7 @@ func (s *Screen) permissions() []form.Row {
 func (s *Screen) export() []form.Row {
 	head := heading("OpenTelemetry", words.T("Sends each turn from now on to Langfuse or any collector, with its prompts, answers and tool output."))
 	if s.ExportProblem != nil {
-		head.State, head.Color = words.F("%s Muster keeps trying.", format.Explanation(s.ExportProblem.Error())), look.Amber
+		head.State, head.Color = format.Explanation(s.ExportProblem.Error()), look.Amber
 	}
 	return []form.Row{
 		head,
