@@ -7,7 +7,7 @@ export PATH := $(PATH):$(TOOLS)/ollama/bin:$(TOOLS)/lint/bin:$(TOOLS)/mcp/node_m
 .PHONY: package package-linux package-deb package-windows package-macos
 
 run: build
-	@.make/setup.sh ollama
+	@.make/setup.sh ollama || echo "Opening the window without Ollama. It says how to get it." >&2
 	bin/muster $(DIR)
 
 build:
