@@ -125,8 +125,7 @@ func (s *Screen) drawChart(p *look.Painter, card look.Box) {
 	unit := format.If(c.dollars, words.T("Dollars"), words.T("Tokens"))
 	p.Text(head, format.If(days == 1, words.F("%s per day", unit), words.F("%s per %d days", unit, days)), look.Heading)
 	if len(c.days) == 0 {
-		p.Centred(card.Row(card.H/2-16, 24), words.T("No requests in this period"), look.Body)
-		p.Centred(card.Row(card.H/2+8, 20), words.T("Each request's tokens, time and cost will be added up here."), look.Note)
+		p.Empty(card, words.T("No requests in this period"), words.T("Each request's tokens, time and cost will be added up here."))
 		return
 	}
 	bars, top := c.bars(days), format.If(c.dollars, 1e6, 2)

@@ -127,6 +127,15 @@ func (p *Painter) Centred(box Box, text string, style Style) {
 	p.Text(box.From(max(box.W-style.Width(text), 0)/2), text, style)
 }
 
+// Empty says, in the middle of a box, why nothing else is there.
+func (p *Painter) Empty(box Box, title, text string) {
+	line := box.Inset(20, 0).Row(float32(int(box.H*0.4)), 20)
+	p.Centred(line, title, Heading)
+	for i, part := range Note.Wrap(text, line.W) {
+		p.Centred(line.Row(24+18*float32(i), 20), part, Note)
+	}
+}
+
 // Column draws a line at the right of the box, and returns what is left beside a column of that width.
 func (p *Painter) Column(box Box, width float32, text string, style Style) Box {
 	p.TextRight(box.From(box.W-width+Gap), text, style)

@@ -19,15 +19,15 @@ const crumbsHeight = 34
 
 // frame is the screen's widgets.
 type frame struct {
-	search                *look.Field
-	project, agent, model *look.Select[string]
-	status                *look.Select[core.Status]
-	period                *filters.Period
-	oneChat, clear, save  *look.Button
-	columns, crumbs       *look.Surface
-	list                  *look.KeyList
-	divider               *look.Divider
-	tree                  *tracetree.Tree
+	search                 *look.Field
+	project, agent, model  *look.Select[string]
+	status                 *look.Select[core.Status]
+	period                 *filters.Period
+	oneChat, clear, save   *look.Button
+	columns, crumbs, empty *look.Surface
+	list                   *look.KeyList
+	divider                *look.Divider
+	tree                   *tracetree.Tree
 	// listShare is where the divider is, as a share of the screen's height.
 	listShare float32
 }
@@ -51,14 +51,14 @@ func (s *Screen) assemble(canvas fyne.Canvas) {
 	s.oneChat.SetOn(true)
 	s.clear = look.NewIconButton(look.Close, words.T("Clear the filters"), func() { s.Filter(store.TraceQuery{}) })
 	s.save = look.NewButton(words.T("Export JSON"), s.export)
-	s.columns, s.crumbs = look.NewSurface(0, s.drawColumns), look.NewSurface(0, s.drawCrumbs)
+	s.columns, s.crumbs, s.empty = look.NewSurface(0, s.drawColumns), look.NewSurface(0, s.drawCrumbs), look.NewSurface(0, s.drawEmpty)
 	s.listShare = 0.36
 	s.divider = look.NewDivider(false, func(to float32) {
 		s.listShare = min(max(to/s.Size().Height, 0.25), 0.8)
 		look.Relayout(s.Container)
 	})
 	s.Container = look.Arrange(s.place, nil,
-		s.search, s.save, s.project, s.period.Button, s.status, s.agent, s.model, s.oneChat, s.clear, s.columns, s.list, s.crumbs, s.tree.Container, s.divider)
+		s.search, s.save, s.project, s.period.Button, s.status, s.agent, s.model, s.oneChat, s.clear, s.columns, s.list, s.crumbs, s.tree.Container, s.divider, s.empty)
 }
 
 func (s *Screen) place(box look.Box) {
@@ -66,6 +66,7 @@ func (s *Screen) place(box look.Box) {
 	look.Place(s.search, look.PlaceRight(s.save, inner.Row(10, look.FieldHeight)))
 	top := 54 + look.Flow(inner.Row(50, 0), s.project, s.period.Button, s.status, s.agent, s.model, s.oneChat, s.clear)
 	look.Place(s.columns, box.Row(top, columnsHeight))
+	look.Place(s.empty, box.Row(top, box.H-top))
 	top += columnsHeight
 	split := float32(int(max(box.H*s.listShare, top+2*rowHeight)))
 	look.Place(s.list, box.Row(top, split-top-4))
@@ -78,17 +79,12 @@ func (s *Screen) place(box look.Box) {
 // Draw shows the screen's state.
 func (s *Screen) Draw() {
 	s.follow()
-	q := s.query()
-	unfiltered := q == store.TraceQuery{Order: q.Order, Limit: q.Limit}
-	switch {
-	case s.listing.Finished.IsZero():
-	case unfiltered:
-		s.list.SetEmpty(words.T("No traces yet. Every turn is saved here, with each request, tool call and subagent in it."))
-	default:
-		s.list.SetEmpty(words.T("No turn matches. A search finds words from their start, and all of them must be in one turn."))
-	}
+	isEmpty := len(s.rows) == 0 && s.rootID == ""
+	look.SetVisible(s.empty, isEmpty && !s.listing.Finished.IsZero())
+	look.SetVisible(s.columns, !isEmpty)
+	look.SetVisible(s.divider, !isEmpty)
 	look.SetVisible(s.oneChat, s.conversationID != "")
-	look.SetVisible(s.clear, !unfiltered)
+	look.SetVisible(s.clear, s.isFiltered())
 	s.save.SetEnabled(s.rootID != "")
 	look.Relayout(s.Container)
 	var roots []*core.Node
@@ -101,9 +97,23 @@ func (s *Screen) Draw() {
 	}
 	s.tree.Set(roots, picked)
 	s.Inspector.Set(picked, s.whole)
+	s.empty.Refresh()
 	s.columns.Refresh()
 	s.list.Refresh()
 	s.crumbs.Refresh()
+}
+
+func (s *Screen) isFiltered() bool {
+	q := s.query()
+	return q != store.TraceQuery{Order: q.Order, Limit: q.Limit}
+}
+
+func (s *Screen) drawEmpty(p *look.Painter) {
+	if s.isFiltered() {
+		p.Empty(p.Bounds, words.T("No turn matches"), words.T("A search finds words from their start, and all of them must be in one turn."))
+	} else {
+		p.Empty(p.Bounds, words.T("No traces yet"), words.T("Every turn is saved here, with each request, tool call and subagent in it."))
+	}
 }
 
 // drawCrumbs names the tree's root after those above it, each a link back.
