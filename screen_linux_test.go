@@ -1,6 +1,7 @@
 package main
 
 import (
+	"bufio"
 	"bytes"
 	"fmt"
 	"image"
@@ -18,6 +19,7 @@ import (
 
 	"muster/ui/screentest"
 
+	"github.com/godbus/dbus/v5"
 	"golang.org/x/image/draw"
 )
 
@@ -216,4 +218,30 @@ func (s *screen) withoutSystemPickers() {
 	s.check(err)
 	s.check(os.Symlink(xclip, filepath.Join(dir, "xclip")))
 	s.env = append(s.env, "PATH="+dir)
+}
+
+// withNotifications gives the window a session bus, and returns what it shows there.
+func (s *screen) withNotifications() <-chan string {
+	daemon := exec.CommandContext(s.Context(), "dbus-daemon", "--config-file", filepath.Join(s.home, "bus.conf"), "--nofork", "--print-address")
+	// With no folder of services, so that nothing is started on it.
+	s.write("bus.conf", `<busconfig><listen>unix:tmpdir=/tmp</listen><policy context="default">
+		<allow send_destination="*"/><allow receive_sender="*"/><allow own="*"/></policy></busconfig>`)
+	output, err := daemon.StdoutPipe()
+	s.check(err)
+	s.check(daemon.Start())
+	s.Cleanup(func() { _ = daemon.Wait() }) // the test's end has killed it
+	address, err := bufio.NewReader(output).ReadString('\n')
+	s.check(err)
+	s.env = append(s.env, "DBUS_SESSION_BUS_ADDRESS="+strings.TrimSpace(address))
+	bus, err := dbus.Connect(strings.TrimSpace(address), dbus.WithContext(s.Context()))
+	s.check(err)
+	const service = "org.freedesktop.Notifications"
+	notices := make(chan string, 10)
+	s.check(bus.ExportMethodTable(map[string]any{"Notify": func(_ string, _ uint32, _, title, text string, _ []string, _ map[string]dbus.Variant, _ int32) (uint32, *dbus.Error) {
+		notices <- title + ": " + text
+		return 1, nil
+	}}, "/org/freedesktop/Notifications", service))
+	_, err = bus.RequestName(service, 0)
+	s.check(err)
+	return notices
 }

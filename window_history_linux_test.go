@@ -137,6 +137,7 @@ func TestWindowSharesItsDatabaseWithEightRuns(t *testing.T) {
 	}
 	model := New(script)
 	s := newScreen(newUser(t, model.Serve(t)))
+	notices := s.withNotifications()
 	s.launch(s.project)
 	s.see(middle, "What should we do")
 	var all sync.WaitGroup
@@ -151,6 +152,7 @@ func TestWindowSharesItsDatabaseWithEightRuns(t *testing.T) {
 	close(release)
 	all.Wait()
 	s.see(right, "Done", "!Thinking")
+	check.Equal(t, "the notification", <-notices, "From the window: Done")
 	s.press("ctrl+3")
 	s.see(body, "42 requests")
 	s.press("ctrl+1")

@@ -59,6 +59,17 @@ func (n *Node) answer() string {
 	return ""
 }
 
+// AllSaid is a trace's prompt, followed by what the user added while it ran.
+func (n *Node) AllSaid() llm.Message {
+	message := n.Task()
+	for _, step := range n.Children {
+		if step.Kind == MessageSpan {
+			message.Text += "\n\n" + step.Given()
+		}
+	}
+	return message
+}
+
 // Given is what a span was asked to work on: a prompt, a brief, a message or a call's arguments.
 func (n *Node) Given() string {
 	switch n.Kind {

@@ -169,7 +169,8 @@ func (e *Engine) List(ctx context.Context, settings config.Settings, name string
 // AllModels joins the listings of the settings' providers. It fails only if they have no model at all.
 func AllModels(settings config.Settings, listings map[string]Listing) (all []llm.Model, _ error) {
 	var problems []error
-	for _, name := range slices.Sorted(maps.Keys(settings.Providers)) {
+	others := slices.DeleteFunc(slices.Sorted(maps.Keys(settings.Providers)), func(name string) bool { return name == config.DefaultProvider })
+	for _, name := range append([]string{config.DefaultProvider}, others...) { // of equal models, the first is chosen
 		all, problems = append(all, listings[name].Models...), append(problems, listings[name].Err)
 	}
 	if len(all) == 0 {

@@ -76,10 +76,14 @@ func beginReplay(tx *sql.Tx, root core.Span, owner string) error {
 }
 
 func saveTrace(tx *sql.Tx, root core.Span, previous sql.NullInt64, owner string) error {
+	title := root.Title
+	if root.Name == core.UndoName || root.Name == core.RedoName { // theirs only lists files
+		title = root.Name + ": " + title
+	}
 	_, err := tx.Exec(`
 		INSERT INTO traces (id, conversation_id, project, previous, title, status, started_at, owner, exported)
 		SELECT ?, id, project, ?, ?, ?, ?, ?, iif(?, 0, NULL) FROM conversations WHERE id = ?`,
-		root.ID, previous, root.Title, root.Status, micros(root.Started), owner, root.Export, root.ConversationID)
+		root.ID, previous, title, root.Status, micros(root.Started), owner, root.Export, root.ConversationID)
 	if err != nil {
 		return err
 	}

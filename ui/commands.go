@@ -14,6 +14,8 @@ import (
 	"muster/core/llm"
 	"muster/store"
 	"muster/ui/composer"
+	"muster/ui/format"
+	"muster/ui/look"
 	"muster/ui/words"
 )
 
@@ -81,10 +83,15 @@ func (w *Window) send() {
 	sent := draft{w.composer.Input.Text, w.composer.Attachments()}
 	message, subagent := composer.Message(sent.text, sent.attachments), w.addressee()
 	hasImages := len(message.Images) > 0
-	switch state := w.composerState(false); {
+	state := w.composerState(false)
+	name := cmp.Or(state.FixedModel, state.Model)
+	switch model, listed := w.listed(name); {
 	case strings.TrimSpace(message.Text) == "" || w.runCommand(sent.text):
 	case hasImages && state.Blind:
-		w.refuse(errors.New(words.F("%s cannot see images. Pick a model that can, or remove the image", llm.BareName(cmp.Or(state.FixedModel, state.Model)))))
+		w.refuse(errors.New(words.F("%s cannot see images. Pick a model that can, or remove the image", llm.BareName(name))))
+	case listed && subagent == nil && message.Estimate() > int64(model.Window):
+		w.refuse(errors.New(words.F("this is about %s tokens, and %s takes %s. Shorten it, or put it in a file in the project and name that with @",
+			format.Compact(message.Estimate()), llm.BareName(name), format.Compact(int64(model.Window)))))
 	case hasImages && (subagent != nil || core.IsCommand(message.Text)):
 		w.refuse(errors.New(words.T("an image can only go with a message to the chat's own agent")))
 	case w.open.Running() == nil:
@@ -102,7 +109,7 @@ func (w *Window) runCommand(text string) bool {
 	name, argument, _ := strings.Cut(strings.TrimSpace(text), " ")
 	name, argument = strings.ToLower(name), strings.TrimSpace(argument)
 	choices := w.choices()
-	action := map[string]func(){"/new": w.newChat, "/undo": w.undoLast, "/help": w.showHelp, "/model": w.composer.Model.OnTap, "/agent": w.composer.Agent.OnTap}[name]
+	action := map[string]func(){"/new": w.newChat, "/undo": w.undoOnly, "/help": w.showHelp, "/model": w.composer.Model.OnTap, "/agent": w.composer.Agent.OnTap}[name]
 	var err error
 	switch {
 	case action == nil:
@@ -134,8 +141,10 @@ func (w *Window) resume(subagentID string) {
 	w.startTurn(core.Turn{}, w.open.Node(subagentID), draft{})
 }
 
+// answerAgain also sends what the user added while the turn ran.
 func (w *Window) answerAgain(trace *core.Node) {
-	w.startTurn(core.Turn{Prompt: trace.Task().Text, Images: trace.Task().Images, Title: trace.Title, Replaces: trace.ID}, nil, draft{})
+	message := trace.AllSaid()
+	w.startTurn(core.Turn{Prompt: message.Text, Images: message.Images, Title: trace.Title, Replaces: trace.ID}, nil, draft{})
 }
 
 // claim has events reach the open record from now on. It fails if a turn is running there.
@@ -217,6 +226,7 @@ func (w *Window) answer(approvalID string, choice core.Choice, message string) {
 
 // refocus takes the keyboard from a button that is about to go, or to stand for something else.
 func (w *Window) refocus() {
+	look.HideTip()
 	if w.window.Canvas().Unfocus(); w.composer.Visible() {
 		w.window.Canvas().Focus(w.composer.Input)
 	}

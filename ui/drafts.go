@@ -32,9 +32,14 @@ type draft struct {
 	attachments []composer.Attachment
 }
 
+// draftOf parts a long message into the words that were typed, as far as one can tell, and the rest.
 func draftOf(message llm.Message) (d draft) {
 	if d.text = message.Text; composer.IsLong(d.text) {
-		d.text, d.attachments = "", []composer.Attachment{{Text: d.text}}
+		typed, rest, _ := strings.Cut(d.text, "\n\n")
+		if composer.IsLong(typed) {
+			typed, rest = "", d.text
+		}
+		d.text, d.attachments = typed, []composer.Attachment{{Text: rest}}
 	}
 	for i := range message.Images {
 		d.attachments = append(d.attachments, composer.Attachment{Name: fmt.Sprint(words.T("Image"), " ", i+1), Image: &message.Images[i]})

@@ -69,6 +69,11 @@ func (w *Window) rename(c core.Conversation) {
 }
 
 func (w *Window) deleteChat(c core.Conversation) {
+	if record := w.running[c.ID]; record != nil && record.Running() != nil {
+		traceID := record.Running().ID
+		w.confirm(words.T("A turn is still running"), words.T("Stop it first, and then delete the chat."), words.T("Stop the turn"), func() { w.engine.Stop(traceID) })
+		return
+	}
 	text := words.F("“%s” goes for good, with its traces and the means to undo its changes. What it spent stays under Costs.", format.OneLine(c.Title))
 	w.confirm(words.T("Delete this chat?"), text, words.T("Delete"), func() {
 		w.pump.Queue(func() (func(), error) {
@@ -101,7 +106,7 @@ func (w *Window) exportChat(c core.Conversation) {
 
 // fork opens a new chat with all that came before a turn, and that turn's message ready to be changed.
 func (w *Window) fork(trace *core.Node) {
-	from, traceID, message := w.open.Conversation, trace.ID, trace.Task()
+	from, traceID, message := w.open.Conversation, trace.ID, trace.AllSaid()
 	title := words.F("Fork: %s", strings.TrimPrefix(from.Title, words.F("Fork: %s", "")))
 	w.pump.Queue(func() (func(), error) {
 		id, err := w.db.Fork(from, traceID, title)

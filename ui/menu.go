@@ -56,7 +56,7 @@ func (w *Window) mainMenu() *fyne.MainMenu {
 			item(words.T("Find"), plain, fyne.KeyF, w.startFinding), item(words.T("Search chats"), plain, fyne.KeyK, w.searchChats), line(),
 			approval(words.T("Allow"), fyne.KeyA, core.AllowOnce), approval(words.T("Allow in this chat"), fyne.KeyC, core.AllowInConversation),
 			approval(words.T("Reject…"), fyne.KeyR, core.Reject), line(),
-			item(words.T("Stop the turn"), plain, fyne.KeyPeriod, w.stopTurn), item(words.T("Undo turn"), 0, "", w.undoLast), line(),
+			item(words.T("Stop the turn"), plain, fyne.KeyPeriod, w.stopTurn), item(words.T("Undo turn"), 0, "", w.undoOnly), line(),
 			ofOpen(words.T("Rename…"), w.rename), ofOpen(words.T("Export as Markdown…"), w.exportChat), ofOpen(words.T("Delete…"), w.deleteChat)),
 		fyne.NewMenu(words.T("View"),
 			place(words.T("Chat"), sidebar.Chat), place(words.T("Traces"), sidebar.Traces), place(words.T("Costs"), sidebar.Costs), place(words.T("Agents"), sidebar.Agents), line(),

@@ -11,6 +11,7 @@ import (
 	"muster/core"
 	"muster/core/config"
 	"muster/store"
+	"muster/ui/look"
 	"muster/ui/projects"
 	"muster/ui/sidebar"
 	"muster/ui/transcript"
@@ -87,6 +88,10 @@ func (w *Window) reload() {
 // enter changes the screen, and gives the keyboard to a widget of it, or with nil to none.
 func (w *Window) enter(screen screen, focus fyne.Focusable) {
 	w.window.Canvas().Unfocus()
+	if screen != w.screen && screen != projectScreen { // it was about the screen that is left, unless a folder would not open
+		w.problem = nil
+	}
+	look.HideTip()
 	w.screen = screen
 	if w.refresh(); focus != nil {
 		w.window.Canvas().Focus(focus)

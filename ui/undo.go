@@ -23,6 +23,15 @@ func (w *Window) lastChange() *core.Node {
 	return nil
 }
 
+// undoOnly is undoLast for where it cannot be seen that it would redo.
+func (w *Window) undoOnly() {
+	if last := w.lastChange(); last != nil && last.Name == core.UndoName {
+		w.refuse(errors.New(words.T("the last changes are undone already. An earlier turn is undone from its own “Files changed”")))
+		return
+	}
+	w.undoLast()
+}
+
 // undoLast takes back the latest changes in one click, and shows them if some need a decision.
 func (w *Window) undoLast() {
 	trace := w.lastChange()

@@ -102,6 +102,12 @@ func newWindow(window fyne.Window, engine *core.Engine, db *store.Store, home co
 			w.escape()
 		}
 	})
+	window.Canvas().SetOnTypedRune(func(r rune) { // typing goes to the message, wherever the last click was
+		if w.composer.Visible() && window.Canvas().Overlays().Top() == nil {
+			window.Canvas().Focus(w.composer.Input)
+			w.composer.Input.TypedRune(r)
+		}
+	})
 	lifecycle := fyne.CurrentApp().Lifecycle()
 	lifecycle.SetOnEnteredForeground(w.catchUp)
 	lifecycle.SetOnExitedForeground(func() { w.inFront = false })
@@ -131,6 +137,9 @@ func (w *Window) apply(events []core.Event) {
 		case core.Span:
 			if event.Kind == core.TraceSpan && event.Status != core.Running {
 				w.traceEnded(event)
+			} else if event.FirstToken > 0 && w.serverProblem != nil { // the server is back
+				w.serverProblem = nil
+				w.reread()
 			}
 		case core.Approval:
 			if w.approvals = append(w.approvals, event); len(w.approvals) == 1 && !w.inFront {
@@ -154,7 +163,8 @@ func (w *Window) traceEnded(trace core.Span) {
 		w.reload() // for its cost
 		return
 	}
-	if trace.Status != core.Cancelled && (!w.inFront || trace.ConversationID != w.open.ID) {
+	inSight := w.inFront && trace.ConversationID == w.open.ID && (w.screen == chatScreen || w.screen == changesScreen)
+	if trace.Status != core.Cancelled && !inSight {
 		w.notify(trace.ConversationID, format.Status(trace.Status))
 	}
 	delete(w.running, trace.ConversationID)

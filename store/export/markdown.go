@@ -20,7 +20,7 @@ func Conversation(out io.Writer, record *core.Record) error {
 	d := document{bufio.NewWriter(out)}
 	total := record.Total()
 	d.add("# " + plain(record.Title))
-	d.add(fmt.Sprintf("%s · %d requests · %d tokens · $%.4f", plain(record.Project), total.Requests, total.Sum(), total.Cost.Dollars()))
+	d.add(fmt.Sprintf("%s · requests: %d · tokens: %d · cost: $%.4f", plain(record.Project), total.Requests, total.Sum(), total.Cost.Dollars()))
 	if total.Unpriced > 0 {
 		d.add(fmt.Sprintf("The cost leaves out %d requests of unknown price.", total.Unpriced))
 	}

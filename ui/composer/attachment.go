@@ -125,6 +125,12 @@ func FromImage(name string, content []byte) (Attachment, error) {
 	return Attachment{Name: name, Image: &llm.Image{Type: http.DetectContentType(content), Data: content}}, err
 }
 
+// isEditable is true of a text that the box can still cope with.
+func (a Attachment) isEditable() bool {
+	const times = 8
+	return a.Image == nil && len(a.Text) <= times*maxInlineBytes && strings.Count(a.Text, "\n") <= times*maxInlineLines
+}
+
 func (a Attachment) label() (name, size string) {
 	if name = format.OneLine(a.Name); name == "" {
 		name = words.T("Pasted text")

@@ -189,7 +189,15 @@ func (c *Composer) drawFrame(p *look.Painter) {
 			border, note, size = look.Amber, look.Small.In(look.Amber), words.T("needs vision")
 		}
 		p.Frame(chip, look.Chosen, border, 6)
-		chip = p.Icon(chip.Inset(2, 0), look.Close, words.T("Remove"), func() { c.SetAttachments(slices.Delete(slices.Clone(c.attachments), i, i+1)) })
+		remove := func() { c.SetAttachments(slices.Delete(slices.Clone(c.attachments), i, i+1)) }
+		if attachment.isEditable() {
+			p.Choice(chip, false, func() {
+				c.Input.Restore(Message(c.Input.Text, []Attachment{attachment}).Text)
+				remove()
+			})
+			p.Tip(words.T("Click to edit it in the box"))
+		}
+		chip = p.Icon(chip.Inset(2, 0), look.Close, words.T("Remove"), remove)
 		p.Text(p.TextRight(chip, size, note).From(look.Gap), name, look.Small)
 	}
 }

@@ -38,7 +38,7 @@ func (s *Surface) CreateRenderer() fyne.WidgetRenderer { return surfaceRenderer{
 
 // Tapped implements fyne.Tappable.
 func (s *Surface) Tapped(event *fyne.PointEvent) {
-	hideTip()
+	HideTip()
 	if onTap := s.painter.spotAt(event.Position).onTap; onTap != nil {
 		onTap()
 	}

@@ -29,7 +29,8 @@ func (p *Painter) Tip(text string) {
 	p.spots[len(p.spots)-1].tip = text
 }
 
-func hideTip() {
+// HideTip is for when what the tip explains goes away under the pointer.
+func HideTip() {
 	if tips.turn++; tips.layer != nil && len(tips.layer.Objects) > 0 {
 		tips.layer.Objects = nil
 		canvas.Refresh(tips.layer)
@@ -37,7 +38,7 @@ func hideTip() {
 }
 
 func showTip(owner fyne.CanvasObject, at spot) {
-	if hideTip(); at.tip == "" || tips.layer == nil {
+	if HideTip(); at.tip == "" || tips.layer == nil {
 		return
 	}
 	turn := tips.turn

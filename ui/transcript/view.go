@@ -202,6 +202,10 @@ func (v *View) drawPage(p *look.Painter, index int, y float32) {
 			}
 		}
 		tint := func(from, to int, color look.Color) {
+			if first := line.runs[0]; first.Color == look.Clear { // a row draws its own text, and only it knows where
+				p.Fill(box.From(first.x), color, 0)
+				return
+			}
 			p.Fill(look.Box{X: box.X + line.xAt(from), Y: box.Y, W: min(line.xAt(to), box.W) - line.xAt(from), H: box.H}, color, 0)
 		}
 		if v.sought != "" {
@@ -275,7 +279,11 @@ func (v *View) TypedKey(event *fyne.KeyEvent) {
 }
 
 // TypedRune implements fyne.Focusable.
-func (v *View) TypedRune(rune) {}
+func (v *View) TypedRune(r rune) {
+	if c := fyne.CurrentApp().Driver().CanvasForObject(v); c != nil && c.OnTypedRune() != nil {
+		c.OnTypedRune()(r)
+	}
+}
 
 // FocusGained implements fyne.Focusable.
 func (v *View) FocusGained() {}
