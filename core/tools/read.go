@@ -9,6 +9,7 @@ import (
 	"unicode/utf8"
 
 	"muster/core/permit"
+	"muster/core/picture"
 	"muster/core/tools/files"
 )
 
@@ -65,7 +66,7 @@ func loadText(path string) (raw, content []byte, err error) {
 
 func (w *Workspace) read(gate Gate, path string, first, limit int) (string, error) {
 	raw, content, err := loadText(path)
-	if _, isImage := imageType(raw); isImage && files.IsBinary(raw) {
+	if picture.Is(raw) && files.IsBinary(raw) {
 		return w.ShowImage(gate, raw)
 	}
 	if err != nil {

@@ -1,7 +1,10 @@
 package tools
 
 import (
+	"bytes"
 	"fmt"
+	"image"
+	"image/png"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -108,10 +111,14 @@ func TestAnImageIsShownToAModelThatSees(t *testing.T) {
 	b := newBench(t)
 	var shown []llm.Image
 	b.gate.Attach = func(image llm.Image) { shown = append(shown, image) }
-	b.write("a.png", "\x89PNG\r\n\x1a\n\x00")
+	var wide bytes.Buffer
+	check.OK(t, png.Encode(&wide, image.NewGray(image.Rect(0, 0, 8000, 8))))
+	b.write("a.png", wide.String())
+	b.write("cut.png", wide.String()[:40])
 	check.Contains(t, b.call("read_file", "path", "a.png"), "cannot see")
 	b.Sees = true
-	check.Equal(t, "result", b.call("read_file", "path", "a.png"), "[An image: image/png, 9 bytes.]")
+	check.Contains(t, b.call("read_file", "path", "a.png"), "[An image: image/jpeg, ")
+	check.Contains(t, b.call("read_file", "path", "cut.png"), "cannot be read as an image")
 	check.Equal(t, "images", len(shown), 1)
 }
 

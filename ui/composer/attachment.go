@@ -1,23 +1,15 @@
 package composer
 
 import (
-	"bytes"
 	"errors"
 	"fmt"
-	"image"
-	_ "image/gif" // the formats that models take
-	"image/jpeg"
-	_ "image/png"
-	"net/http"
 	"os"
 	"path/filepath"
 	"strings"
 
-	"golang.org/x/image/draw"
-	_ "golang.org/x/image/webp"
-
 	"muster/core/config"
 	"muster/core/llm"
+	"muster/core/picture"
 	"muster/core/tools/files"
 	"muster/ui/format"
 	"muster/ui/words"
@@ -28,11 +20,8 @@ const (
 	maxInlineBytes, maxInlineLines = 4000, 50
 
 	maxTextBytes, maxFileBytes = 4e6, 50e6
-	maxPixels                  = 120e6
 	// MaxAttachments bounds those of one message.
 	MaxAttachments = 20
-	// An image is scaled down to what providers take, and models look at.
-	maxSentBytes, maxSentSide = 3_700_000, 2000
 )
 
 // Attachment is a long text or an image that goes with a message.
@@ -89,7 +78,7 @@ func FromFile(path string) (Attachment, error) {
 	if err != nil {
 		return Attachment{}, err
 	}
-	if _, _, err := image.DecodeConfig(bytes.NewReader(content)); !errors.Is(err, image.ErrFormat) {
+	if picture.Is(content) {
 		return FromImage(name, content)
 	}
 	text := config.PlainText(content)
@@ -101,28 +90,11 @@ func FromFile(path string) (Attachment, error) {
 
 // FromImage attaches an image, scaled down if need be.
 func FromImage(name string, content []byte) (Attachment, error) {
-	size, kind, err := image.DecodeConfig(bytes.NewReader(content))
-	if err == nil && int64(size.Width)*int64(size.Height) > maxPixels {
-		return Attachment{}, errors.New(words.F("%s has more than %d megapixels", name, int(maxPixels/1e6)))
-	}
-	var picture image.Image
-	if err == nil {
-		picture, _, err = image.Decode(bytes.NewReader(content))
-	}
+	sent, err := picture.ForModel(content)
 	if err != nil {
-		return Attachment{}, errors.New(words.F("%s cannot be read as an image (%v)", name, err))
+		return Attachment{}, errors.New(words.F("%s cannot be attached: %s", name, words.Message(err.Error())))
 	}
-	// Not every server takes GIF and WebP.
-	if longest := max(size.Width, size.Height); len(content) > maxSentBytes || longest > 2*maxSentSide || kind != "png" && kind != "jpeg" {
-		side := min(longest, maxSentSide)
-		small := image.NewRGBA(image.Rect(0, 0, max(size.Width*side/longest, 1), max(size.Height*side/longest, 1)))
-		draw.Draw(small, small.Rect, image.White, image.Point{}, draw.Src)
-		draw.BiLinear.Scale(small, small.Rect, picture, picture.Bounds(), draw.Over, nil)
-		var encoded bytes.Buffer
-		err = jpeg.Encode(&encoded, small, &jpeg.Options{Quality: 88})
-		content = encoded.Bytes()
-	}
-	return Attachment{Name: name, Image: &llm.Image{Type: http.DetectContentType(content), Data: content}}, err
+	return Attachment{Name: name, Image: &sent}, nil
 }
 
 // isEditable is true of a text that the box can still cope with.

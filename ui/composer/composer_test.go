@@ -4,7 +4,6 @@ import (
 	"bytes"
 	"fmt"
 	"image"
-	"image/gif"
 	"image/png"
 	"os"
 	"path/filepath"
@@ -36,13 +35,11 @@ func TestCompletion(t *testing.T) {
 
 func TestAttachments(t *testing.T) {
 	dir := check.Dir(t)
-	var small, wide, drawing bytes.Buffer
+	var small bytes.Buffer
 	check.OK(t, png.Encode(&small, image.NewGray(image.Rect(0, 0, 8, 8))))
-	check.OK(t, png.Encode(&wide, image.NewGray(image.Rect(0, 0, 8000, 40))))
-	check.OK(t, gif.Encode(&drawing, image.NewGray(image.Rect(0, 0, 8, 8)), nil))
 	for name, c := range map[string]struct{ content, want string }{
-		"small.PNG": {small.String(), "image/png 8x8"}, "wide": {wide.String(), "image/jpeg 2000x10"}, "a.gif": {drawing.String(), "image/jpeg 8x8"},
-		"cut.png": {small.String()[:40], "cannot be read as an image"}, "a.zip": {"PK\x03\x04\x00\x00", "neither text nor"},
+		"small.PNG": {small.String(), "image/png 8x8"},
+		"cut.png":   {small.String()[:40], "cut.png cannot be attached: it cannot be read as an image"}, "a.zip": {"PK\x03\x04\x00\x00", "neither text nor"},
 		"bom.txt": {"\uFEFFa\r\nb\r\n", "Hi\n\n<file name=\"bom.txt\">\na\nb\n</file>"}, "utf16.txt": {"\xff\xfea\x00", ">\na\n<"},
 		"long.txt": {strings.Repeat("x", maxTextBytes+1), "the limit is 4 MB"}, "sparse": {"", "the limit is 50 MB"},
 	} {

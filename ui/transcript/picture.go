@@ -3,29 +3,21 @@ package transcript
 import (
 	"bytes"
 	"image"
-	_ "image/gif" // the formats that models take
-	_ "image/jpeg"
-	_ "image/png"
 
 	"fyne.io/fyne/v2/canvas"
-	"golang.org/x/image/draw"
-	_ "golang.org/x/image/webp"
 
 	"muster/core/llm"
+	"muster/core/picture"
 	"muster/ui/look"
 	"muster/ui/words"
 )
 
-const (
-	pictureHeight = 140
-	// maxPicturePixels keeps a small file that a tool read from taking gigabytes.
-	maxPicturePixels = 25e6
-)
+const pictureHeight = 140
 
 // Picture adds a small copy of an image that a model was sent, at the left or the right. It is decoded off the UI thread.
 func (p *Page) Picture(sent llm.Image, atRight bool) {
 	size, _, err := image.DecodeConfig(bytes.NewReader(sent.Data))
-	if err != nil || size.Width == 0 || size.Height == 0 || int64(size.Width)*int64(size.Height) > maxPicturePixels {
+	if err != nil || size.Width == 0 || size.Height == 0 {
 		p.Note(words.T("Image"))
 		return
 	}
@@ -34,9 +26,7 @@ func (p *Page) Picture(sent llm.Image, atRight bool) {
 	var shown *canvas.Image
 	go func() {
 		const sharpness = 2 // for a dense screen
-		if whole, _, err := image.Decode(bytes.NewReader(sent.Data)); err == nil {
-			small := image.NewRGBA(image.Rect(0, 0, int(sharpness*width), int(sharpness*height)))
-			draw.BiLinear.Scale(small, small.Rect, whole, whole.Bounds(), draw.Src, nil)
+		if small, err := picture.Thumbnail(sent.Data, int(sharpness*max(width, height))); err == nil {
 			p.view.post(func() { shown = canvas.NewImageFromImage(small); p.view.Refresh() })
 		}
 	}()
