@@ -33,7 +33,7 @@ func columns() []column {
 		count(words.T("Output"), format.Compact, func(s store.Spend) int64 { return s.Output }),
 		count(words.T("Cached"), format.Compact, func(s store.Spend) int64 { return s.Cached }),
 		count(words.T("Input"), format.Compact, func(s store.Spend) int64 { return s.Input + s.CacheWrite }),
-		count(words.T("Requests"), format.Number, func(s store.Spend) int64 { return s.Requests }),
+		count(words.T("Requests"), words.Number, func(s store.Spend) int64 { return s.Requests }),
 	}
 }
 

@@ -23,14 +23,6 @@ func If[T any](condition bool, yes, no T) T {
 	return no
 }
 
-// Number is a whole number in groups of three digits.
-func Number(n int64) string {
-	if n < 1000 {
-		return strconv.FormatInt(n, 10)
-	}
-	return fmt.Sprintf("%s,%03d", Number(n/1000), n%1000)
-}
-
 // Bytes is the size of a file or a download.
 func Bytes(n int64) string {
 	switch value := float64(n); {

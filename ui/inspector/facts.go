@@ -33,14 +33,14 @@ func Facts(p *transcript.Page, node *core.Node) {
 	if node.Request != nil {
 		generationFacts(p, node.Span)
 	}
-	fact(total.Requests > 1, words.T("Requests"), format.Number(total.Requests))
-	cached := format.Number(total.Cached)
+	fact(total.Requests > 1, words.T("Requests"), words.Number(total.Requests))
+	cached := words.Number(total.Cached)
 	if node.Request != nil && !node.CacheReported {
 		cached = words.T("not reported")
 	}
 	fact(total.Requests > 0, words.T("Input · cached · output"),
-		format.If(total.Estimated > 0, "~", "")+format.Join(format.Number(total.Input), cached, format.Number(total.Output)))
-	fact(total.CacheWrite > 0, words.T("Written to the cache"), format.Number(total.CacheWrite))
+		format.If(total.Estimated > 0, "~", "")+format.Join(words.Number(total.Input), cached, words.Number(total.Output)))
+	fact(total.CacheWrite > 0, words.T("Written to the cache"), words.Number(total.CacheWrite))
 	fact(total.Requests > 0, words.T("Cost"), format.Cost(total))
 }
 
@@ -53,7 +53,7 @@ func generationFacts(p *transcript.Page, span core.Span) {
 	}
 	options := span.Request.Options
 	p.Fact(words.T("Temperature · thinking"), format.Join(strconv.FormatFloat(options.Temperature, 'g', -1, 64), cmp.Or(options.Think, words.T("default"))))
-	p.Fact(words.T("Window · longest reply"), format.Join(format.Number(int64(options.Window)), format.Number(int64(options.MaxOutput))))
+	p.Fact(words.T("Window · longest reply"), format.Join(words.Number(int64(options.Window)), words.Number(int64(options.MaxOutput))))
 }
 
 // contextBar shows what a request was made of. Servers count only the whole, so the shares are estimates.

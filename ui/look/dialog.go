@@ -1,6 +1,9 @@
 package look
 
 import (
+	"cmp"
+	"slices"
+
 	"fyne.io/fyne/v2"
 	"fyne.io/fyne/v2/widget"
 
@@ -24,6 +27,23 @@ type Question struct {
 type Blank struct {
 	Label, Text, Hint string
 	Secret            bool
+	// Choices make it a row of buttons, of which one is on.
+	Choices []string
+}
+
+func (b Blank) choices(onEscape func()) (row fyne.CanvasObject, read func() string) {
+	buttons := make([]fyne.CanvasObject, len(b.Choices))
+	for i, choice := range b.Choices {
+		button := NewButton(choice, func() {
+			b.Text = choice
+			for j, other := range buttons {
+				other.(*Button).SetOn(i == j)
+			}
+		})
+		button.SetOn(choice == b.Text)
+		button.OnEscape, buttons[i] = onEscape, button
+	}
+	return Row(buttons...), func() string { return b.Text }
 }
 
 const (
@@ -34,7 +54,8 @@ const (
 // Ask shows the question.
 func (q Question) Ask(canvas fyne.Canvas) {
 	var popUp *widget.PopUp
-	var fields []*Field
+	var inputs []fyne.CanvasObject
+	var readers []func() string
 	var problem []string
 	show := func(err error) { problem = Small.Wrap(words.Message(err.Error()), dialogWidth-2*dialogPadding) }
 	if q.Problem != nil {
@@ -59,8 +80,8 @@ func (q Question) Ask(canvas fyne.Canvas) {
 	}
 	confirm := NewPrimaryButton(q.Confirm, func() {
 		var answers []string
-		for _, field := range fields {
-			answers = append(answers, field.Text)
+		for _, read := range readers {
+			answers = append(answers, read())
 		}
 		if err := q.OnConfirm(answers); err != nil {
 			show(err)
@@ -71,27 +92,32 @@ func (q Question) Ask(canvas fyne.Canvas) {
 	})
 	cancel := NewButton(words.T("Cancel"), dismiss)
 	cancel.OnEscape, confirm.OnEscape = dismiss, dismiss
-	objects, buttons := []fyne.CanvasObject{face}, Row(cancel, confirm)
+	buttons, first := Row(cancel, confirm), (*Field)(nil)
 	for _, blank := range q.Blanks {
+		if blank.Choices != nil {
+			row, read := blank.choices(dismiss)
+			inputs, readers = append(inputs, row), append(readers, read)
+			continue
+		}
 		field := NewField(blank.Hint)
 		field.Text, field.Password, field.OnEscape, field.OnSubmitted = blank.Text, blank.Secret, dismiss, func(string) { confirm.OnTap() }
-		fields, objects = append(fields, field), append(objects, field)
+		inputs, readers, first = append(inputs, field), append(readers, func() string { return field.Text }), cmp.Or(first, field)
 	}
 	popUp = widget.NewModalPopUp(Arrange(func(box Box) {
 		Place(face, box)
 		box = box.Inset(dialogPadding, 0)
-		for i, field := range fields {
-			Place(field, box.Row(fieldsTop+blankHeight*float32(i)+22, FieldHeight))
+		for i, input := range inputs {
+			Place(input, box.Row(fieldsTop+blankHeight*float32(i)+22, FieldHeight))
 		}
 		PlaceRight(buttons, box.Row(box.H-ButtonHeight-12, ButtonHeight))
 	}, func() fyne.Size {
 		return fyne.NewSize(dialogWidth, problemTop+lineHeight*float32(len(problem))+ButtonHeight+22)
-	}, append(objects, buttons)...), canvas)
+	}, slices.Concat([]fyne.CanvasObject{face}, inputs, []fyne.CanvasObject{buttons})...), canvas)
 	popUp.Show()
 	switch {
-	case len(fields) > 0:
-		canvas.Focus(fields[0])
-		fields[0].SelectAll()
+	case first != nil:
+		canvas.Focus(first)
+		first.SelectAll()
 	case q.Risky:
 		canvas.Focus(cancel)
 	default:

@@ -1,7 +1,6 @@
 package settings
 
 import (
-	"cmp"
 	"errors"
 	"maps"
 	"slices"
@@ -17,13 +16,15 @@ import (
 	"muster/ui/words"
 )
 
+var kinds = []string{config.Ollama, config.OpenAI, config.Anthropic}
+
 func (s *Screen) providers() []form.Row {
 	blanks := []look.Blank{
-		{Label: words.T("Name"), Hint: "work"}, {Label: words.T("Kind: openai, anthropic or ollama"), Text: config.OpenAI},
+		{Label: words.T("Name"), Hint: "work"}, {Label: words.T("Kind"), Text: config.OpenAI, Choices: kinds},
 		{Label: words.T("Address"), Hint: words.T("empty for the maker's own service")},
 	}
 	add := adder(s, words.T("Add a provider"), "providers", s.Providers, blanks, func(answers []string) (map[string]any, error) {
-		return map[string]any{"kind": cmp.Or(answers[1], config.OpenAI), "url": answers[2]}, nil
+		return map[string]any{"kind": answers[1], "url": answers[2]}, nil
 	})
 	rows := []form.Row{heading(words.T("Providers"), words.T("The servers that run models."), add)}
 	for _, name := range slices.Sorted(maps.Keys(s.Providers)) {
@@ -53,7 +54,7 @@ func (s *Screen) provider(name string, p config.Provider) []form.Row {
 	}
 	return []form.Row{
 		head,
-		s.choice(at("kind"), words.T("Kind"), "", p.Protocol(), look.Options("", config.Ollama, config.OpenAI, config.Anthropic)...),
+		s.choice(at("kind"), words.T("Kind"), "", p.Protocol(), look.Options("", kinds...)...),
 		s.text(at("url"), words.T("Address"), "", p.URL, p.Address().Redacted()),
 		s.text(at("api_key_env"), words.T("Variable with the key"), words.T("Its name, in place of the keyring."), p.APIKeyEnv, ""),
 		s.whole(at("parallel"), words.T("Requests at once"), words.T("No more than the server has slots."), int64(p.Parallel), strconv.Itoa(p.Slots())),

@@ -68,7 +68,7 @@ func (s *Screen) place(box look.Box) {
 	look.Place(s.columns, box.Row(top, columnsHeight))
 	look.Place(s.empty, box.Row(top, box.H-top))
 	top += columnsHeight
-	split := float32(int(max(box.H*s.listShare, top+2*rowHeight)))
+	split := float32(int(max(box.H*s.listShare, top+3*rowHeight+4)))
 	look.Place(s.list, box.Row(top, split-top-4))
 	s.divider.PlaceAt(split, box)
 	look.Place(s.crumbs, box.Row(split+4, crumbsHeight))

@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"regexp"
 	"slices"
+	"strconv"
 	"strings"
 	"sync"
 	"sync/atomic"
@@ -73,13 +74,21 @@ func T(text string) string {
 // F translates a format, and fills it in.
 func F(format string, values ...any) string { return fmt.Sprintf(T(format), values...) }
 
+// Number is a whole number in groups of three digits.
+func Number(n int64) string {
+	if n < 1000 {
+		return strconv.FormatInt(n, 10)
+	}
+	return fmt.Sprintf("%s,%03d", Number(n/1000), n%1000)
+}
+
 // Count is a number with its noun, such as "1 tool" or "2 tools".
 func Count[N int | int64](n N, noun string) string {
 	format := "%d " + noun
 	if n != 1 && T(format) == format {
 		format += "s"
 	}
-	return F(format, n)
+	return strings.Replace(F(format, n), fmt.Sprint(n), Number(int64(n)), 1)
 }
 
 // Verbs finds the places for values in a format.

@@ -164,6 +164,10 @@ func (p *Provider) explain(err error, name string) error {
 	case unauthorized, status.StatusCode == http.StatusUnauthorized:
 		return fmt.Errorf("Ollama at %s wants credentials. Run `ollama signin`, or set the provider's api_key_env", address)
 	case status.StatusCode == http.StatusNotFound && strings.Contains(text, "model"):
+		// The first part is a namespace in Ollama's library, or the name of a provider that is mistyped or gone.
+		if prefix, _, found := strings.Cut(name, "/"); found && !strings.ContainsAny(prefix, ".:") {
+			return fmt.Errorf("no provider is named %q, and Ollama has no model %q. Add the provider, run `ollama pull %s`, or pick another model", prefix, name, name)
+		}
 		return fmt.Errorf("Ollama has no model %q. Get it with `ollama pull %s`, or pick another one", name, name)
 	case status.StatusCode == http.StatusNotFound:
 		return fmt.Errorf("%s is not an Ollama API (404). Give the server's address without a path such as /v1", address)
