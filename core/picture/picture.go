@@ -3,6 +3,7 @@ package picture
 
 import (
 	"bytes"
+	"encoding/binary"
 	"errors"
 	"fmt"
 	"image"
@@ -30,11 +31,15 @@ func Is(content []byte) bool {
 	return slices.Contains([]string{"image/png", "image/jpeg", "image/gif", "image/webp"}, http.DetectContentType(content))
 }
 
-// ForModel leaves a PNG of modest size as it is, and turns anything else into a JPEG. Not every server
+// ForModel keeps the pixels of a PNG of modest size, and turns anything else into a JPEG. Not every server
 // takes GIF and WebP, and a photo's metadata tells where it was taken but not the model which way is up.
 func ForModel(content []byte) (llm.Image, error) {
 	if !Is(content) {
 		return llm.Image{}, errors.New("it is not PNG, JPEG, GIF or WebP")
+	}
+	isPNG := http.DetectContentType(content) == "image/png"
+	if isPNG {
+		content = onlyPixels(content)
 	}
 	decoding.Lock()
 	defer decoding.Unlock()
@@ -43,12 +48,26 @@ func ForModel(content []byte) (llm.Image, error) {
 		return llm.Image{}, err
 	}
 	size := whole.Bounds().Size()
-	if http.DetectContentType(content) == "image/png" && len(content) <= maxSentBytes && max(size.X, size.Y) <= 2*maxSentSide {
+	if isPNG && len(content) <= maxSentBytes && max(size.X, size.Y) <= 2*maxSentSide {
 		return llm.Image{Type: "image/png", Data: content}, nil
 	}
 	var encoded bytes.Buffer
 	err = imaging.Encode(&encoded, shrink(whole, maxSentSide), imaging.JPEG, imaging.JPEGQuality(88))
 	return llm.Image{Type: "image/jpeg", Data: encoded.Bytes()}, err
+}
+
+// onlyPixels drops a PNG's metadata. Viewers overlook a wrong checksum there, but Go's decoder, which Ollama uses too, does not.
+func onlyPixels(png []byte) []byte {
+	const signature, framing = 8, 12
+	kept := slices.Clone(png[:signature])
+	for rest := png[signature:]; len(rest) >= framing; {
+		end := min(int64(binary.BigEndian.Uint32(rest))+framing, int64(len(rest)))
+		if slices.Contains([]string{"IHDR", "PLTE", "tRNS", "IDAT", "IEND"}, string(rest[4:8])) {
+			kept = append(kept, rest[:end]...)
+		}
+		rest = rest[end:]
+	}
+	return kept
 }
 
 // Thumbnail returns a copy with no side longer than the given one.

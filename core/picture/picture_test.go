@@ -28,19 +28,21 @@ func onItsSide(jpeg []byte) []byte {
 }
 
 func TestWhatAModelIsSent(t *testing.T) {
+	const afterHeader = 33
 	for name, c := range map[string]struct {
 		content []byte
 		want    string
 	}{
-		"small":       {encoded(t, 8, 8, imaging.PNG), "image/png 8x8"},
-		"wide":        {encoded(t, 8000, 40, imaging.PNG), "image/jpeg 2000x10"},
-		"a line":      {encoded(t, 8000, 1, imaging.PNG), "image/jpeg 2000x1"},
-		"drawing":     {encoded(t, 8, 8, imaging.GIF), "image/jpeg 8x8"},
-		"photo":       {onItsSide(encoded(t, 40, 16, imaging.JPEG)), "image/jpeg 16x40"},
-		"large photo": {onItsSide(encoded(t, 4000, 40, imaging.JPEG)), "image/jpeg 20x2000"},
-		"cut":         {encoded(t, 8, 8, imaging.PNG)[:40], "it cannot be read as an image (unexpected EOF)"},
-		"bomb":        {[]byte("GIF89a\xff\xff\xff\xff\x00\x00\x00"), "it has more than 70 megapixels"},
-		"scan":        {encoded(t, 8, 8, imaging.TIFF), "it is not PNG, JPEG, GIF or WebP"},
+		"small":        {encoded(t, 8, 8, imaging.PNG), "image/png 8x8"},
+		"bad checksum": {slices.Insert(encoded(t, 8, 8, imaging.PNG), afterHeader, []byte("\x00\x00\x00\x04iCCPExif????")...), "image/png 8x8"},
+		"wide":         {encoded(t, 8000, 40, imaging.PNG), "image/jpeg 2000x10"},
+		"a line":       {encoded(t, 8000, 1, imaging.PNG), "image/jpeg 2000x1"},
+		"drawing":      {encoded(t, 8, 8, imaging.GIF), "image/jpeg 8x8"},
+		"photo":        {onItsSide(encoded(t, 40, 16, imaging.JPEG)), "image/jpeg 16x40"},
+		"large photo":  {onItsSide(encoded(t, 4000, 40, imaging.JPEG)), "image/jpeg 20x2000"},
+		"cut":          {encoded(t, 8, 8, imaging.PNG)[:40], "it cannot be read as an image (unexpected EOF)"},
+		"bomb":         {[]byte("GIF89a\xff\xff\xff\xff\x00\x00\x00"), "it has more than 70 megapixels"},
+		"scan":         {encoded(t, 8, 8, imaging.TIFF), "it is not PNG, JPEG, GIF or WebP"},
 	} {
 		sent, err := ForModel(c.content)
 		got := fmt.Sprint(err)
