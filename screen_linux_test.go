@@ -3,9 +3,7 @@ package main
 import (
 	"bufio"
 	"bytes"
-	"fmt"
 	"image"
-	"image/color"
 	"image/png"
 	"os"
 	"os/exec"
@@ -15,12 +13,10 @@ import (
 	"strings"
 	"syscall"
 	"time"
-	"unicode"
 
 	"muster/ui/screentest"
 
 	"github.com/godbus/dbus/v5"
-	"golang.org/x/image/draw"
 )
 
 // The parts of the window, at its first size.
@@ -106,65 +102,6 @@ func (s *screen) save(name string) {
 		s.check(png.Encode(&encoded, s.Picture(s.T, whole)))
 		s.check(os.WriteFile(filepath.Join(dir, name+".png"), encoded.Bytes(), 0o600))
 	}
-}
-
-// reading is the letters and digits in a part of the screen, with where each one's word is.
-type reading struct {
-	letters []rune
-	places  []image.Point
-}
-
-func lettersOf(text string) []rune {
-	alike := strings.NewReplacer("i", "l", "1", "l", "0", "o", "a", "o", "5", "s", "c", "e") // the recogniser mixes these up
-	return slices.DeleteFunc([]rune(alike.Replace(strings.ToLower(text))), func(r rune) bool { return !unicode.IsLetter(r) && !unicode.IsDigit(r) })
-}
-
-func (s *screen) readArea(area image.Rectangle) (r reading) {
-	s.Helper()
-	const zoom = 3
-	// The recogniser wants dark text on white, and large.
-	frame, ink := s.Picture(s.T, area), image.NewGray(area)
-	for y := area.Min.Y; y < area.Max.Y; y++ {
-		for x := area.Min.X; x < area.Max.X; x++ {
-			c := frame.RGBAAt(x, y)
-			ink.SetGray(x, y, color.Gray{Y: uint8(255 - min(max(int(max(c.R, c.G, c.B))-60, 0)*2, 255))})
-		}
-	}
-	large := image.NewRGBA(image.Rectangle{Max: area.Size().Mul(zoom)})
-	draw.BiLinear.Scale(large, large.Bounds(), ink, area, draw.Src, nil)
-	gray := fmt.Appendf(nil, "P5 %d %d 255\n", large.Rect.Dx(), large.Rect.Dy())
-	for i := 0; i < len(large.Pix); i += 4 {
-		gray = append(gray, large.Pix[i])
-	}
-	recognise := exec.Command("tesseract", "-", "-", "--psm", "11", "--dpi", "300", "tsv")
-	recognise.Stdin, recognise.Env = bytes.NewReader(gray), append(os.Environ(), "OMP_THREAD_LIMIT=1")
-	table, err := recognise.Output()
-	s.check(err)
-	for row := range strings.Lines(string(table)) {
-		fields := strings.Split(row, "\t")
-		number := func(index int) int { value, _ := strconv.Atoi(fields[index]); return value }
-		for _, letter := range lettersOf(fields[11]) {
-			r.letters = append(r.letters, letter)
-			r.places = append(r.places, area.Min.Add(image.Pt(number(6)+number(8)/2, number(7)+number(9)/2).Div(zoom)))
-		}
-	}
-	return r
-}
-
-func (r reading) find(text string) (image.Point, bool) {
-	wanted := lettersOf(text)
-	for start := 0; start+len(wanted) <= len(r.letters); start++ {
-		misread := 0
-		for i, letter := range wanted {
-			if r.letters[start+i] != letter {
-				misread++
-			}
-		}
-		if misread <= len(wanted)/10 {
-			return r.places[start], true
-		}
-	}
-	return image.Point{}, false
 }
 
 // see waits until all the texts are in the area at once, and none of those that start with "!".

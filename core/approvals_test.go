@@ -33,7 +33,8 @@ func TestSevenAskAtOnceOnOneSlotAndAreAnsweredInReverse(t *testing.T) {
 	r := newRig(t, permit.AskFirst, writers(7))
 	ended := r.start("go")
 	r.asked(7)
-	for i, approval := range slices.Backward(r.approvals) {
+	for _, approval := range slices.Backward(r.approvals) {
+		i := int(approval.Title[len("file")] - '0') // they start at once, so any may be first
 		check.Equal(t, "who asks", strings.Join(approval.Chain, " "), fmt.Sprint("main general#", i+1))
 		r.check(r.Answer(approval.ID, []core.Choice{core.AllowOnce, core.Reject}[i%2], "not "+approval.Title))
 		r.check(r.Answer(approval.ID, core.AllowInProject, "")) // too late to count

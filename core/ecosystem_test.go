@@ -93,7 +93,7 @@ func TestMCPOverStdio(t *testing.T) {
 func TestMCPOverHTTPBesideServersThatAreDead(t *testing.T) {
 	address := ollamatest.FreeAddress(t)
 	server := exec.Command(everything, "streamableHttp")
-	server.Env = append(os.Environ(), "PORT="+address.Port())
+	server.Env = append(os.Environ(), "PORT="+address.Port(), "NODE_OPTIONS=--experimental-global-webcrypto") // Debian 12 has Node 18
 	check.OK(t, server.Start())
 	t.Cleanup(func() { _, _ = server.Process.Kill(), server.Wait() })
 	r := newRig(t, permit.All, script{"go": {use(call("mcp__a__echo", "message", "hi")), say("ok")}})
