@@ -161,3 +161,11 @@ func TestNothingOfADeniedOrSecretFileReachesTheModel(t *testing.T) {
 	check.Equal(t, "leaks", strings.Count(results, "hunter2"), 0)
 	check.Contains(t, results, "Left out: 2 secret or restricted paths")
 }
+
+func TestARejectedReadOutsideTheProjectPointsBackToIt(t *testing.T) {
+	r := newRig(t, permit.Auto, script{"go": {use(call("read_file", "path", "/made/up/config.json")), say("ok")}})
+	ended := r.start("go")
+	r.check(r.Answer(r.asked(1).ID, core.Reject, ""))
+	r.finish(ended)
+	check.Contains(t, r.model.Results("go")[0], "Rejected: the user said no", "give a relative path")
+}

@@ -119,7 +119,9 @@ func (c *call) run(ctx context.Context) (output string, err error) {
 		if kind := c.action.Need.Kind; err == nil && kind != 0 && kind != permit.Read { // it leaves a mark outside
 			err = cmp.Or(c.agent.turn.checkProject(), c.agent.turn.save())
 		}
-		if err != nil {
+		if need := c.action.Need; statusOf(err) == Rejected && need.Kind == permit.Read && !permit.Within(c.agent.workspace.Project, need.Path.Real) {
+			return "For the project's own files, give a relative path. list_files shows them.", err // small models make up absolute ones
+		} else if err != nil {
 			return "", err
 		}
 		output, err := c.action.Run(ctx, tools.Gate{
