@@ -130,7 +130,10 @@ func attempt(ctx context.Context, s setup, server server, dir string, t task) (r
 		Task: t.ID, HeldOut: t.HeldOut, Time: time.Since(started), Answer: string(answer), Evaluated: server.evaluated() - before,
 		FirstToken: time.Duration(meter.firstToken.Load()), Requests: int(meter.requests.Load()),
 	}
-	r.Solved = t.judge(ctx, project, r.Answer)
+	if err != nil { // what an agent printed before it gave up may hold the right word by chance
+		answer = nil
+	}
+	r.Solved = t.judge(ctx, project, string(answer))
 	if s.Peer != "" {
 		return r, nil
 	}
