@@ -22,11 +22,13 @@ bench:
 	@.make/setup.sh build test
 	go test -tags $(TAGS) -run '^$$' -bench . -benchtime 1x -timeout 60m ./...
 
+# These hold the code for other systems. The tests of core itself need SQLite, and so a C compiler for them.
+lint: PORTABLE = $(shell go list ./core/... | grep /core/) ./ui/desktop
 lint:
 	@.make/setup.sh build lint
 	go vet -tags $(TAGS) ./...
-	GOOS=windows go vet ./core/... ./ui/desktop
-	GOOS=darwin go vet ./core/... ./ui/desktop
+	GOOS=windows go vet $(PORTABLE)
+	GOOS=darwin go vet $(PORTABLE)
 	golangci-lint run --build-tags $(TAGS) ./...
 
 small-model:

@@ -49,7 +49,7 @@ func TestTheJobOnARealOllama(t *testing.T) {
 	byModel := decode[[]cost](u, 0, "costs", "--by", "model")
 	check.Equal(t, "requests by model", fmt.Sprint(byModel[0].Key, byModel[0].Total.Requests, byModel[1].Key, byModel[1].Total.Requests), "boss4worker8")
 	u.expect(args("run --model absent Hello"), 1, `no model "absent"`, "ollama pull absent")
-	u.expect(args("run --model wrok/big Hello"), 1, `no provider is named "wrok"`)
+	u.expect(args("run --model gone/big Hello"), 1, `no provider is named "gone"`)
 }
 
 func TestRecoveryAndOverflowOnARealOllama(t *testing.T) {
