@@ -104,12 +104,13 @@ func (w *Workspace) grep(ctx context.Context, root, pattern, glob string) (strin
 		}
 	}
 	matcher, asText := compileMatcher(pattern)
-	var found findings
-	skipped, err := w.eachFile(ctx, root, glob, func(path string, entry fs.DirEntry) {
-		if entry.Type().IsRegular() {
-			found.add(w.searchFile(path, matcher))
-		}
-	})
+	found, skipped, err := w.searchFiles(ctx, root, glob, matcher)
+	// A small model takes "no matches" for the answer, and does not try the other case.
+	anyCase := err == nil && found.count == 0 && !matcher.folded && matcher.ascii // folding other letters is slow
+	if anyCase {
+		matcher, _ = compileMatcher("(?i)" + matcher.pattern.String())
+		found, skipped, err = w.searchFiles(ctx, root, glob, matcher)
+	}
 	if err != nil {
 		return "", err
 	}
@@ -129,6 +130,9 @@ func (w *Workspace) grep(ctx context.Context, root, pattern, glob string) (strin
 	case result.lines < found.count:
 		result.note("%d of %d matching lines, in %d files. Narrow the pattern, path or glob.", result.lines, found.count, found.fileCount)
 	}
+	if anyCase && found.count > 0 {
+		result.note("Nothing matches exactly. These lines do if letter case is ignored.")
+	}
 	if found.legacy > 0 {
 		result.note("%d files are not UTF-8: the characters of their legacy encoding cannot match, and show as \uFFFD.", found.legacy)
 	}
@@ -138,6 +142,16 @@ func (w *Workspace) grep(ctx context.Context, root, pattern, glob string) (strin
 	skipped.Unreadable += found.unreadable
 	result.noteSkipped(skipped)
 	return result.String(), nil
+}
+
+func (w *Workspace) searchFiles(ctx context.Context, root, glob string, matcher matcher) (*findings, walk.Skipped, error) {
+	found := &findings{}
+	skipped, err := w.eachFile(ctx, root, glob, func(path string, entry fs.DirEntry) {
+		if entry.Type().IsRegular() {
+			found.add(w.searchFile(path, matcher))
+		}
+	})
+	return found, skipped, err
 }
 
 var searchBuffers = sync.Pool{New: func() any { return new(bytes.Buffer) }}

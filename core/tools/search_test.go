@@ -228,3 +228,11 @@ func BenchmarkGrowth(b *testing.B) {
 		}
 	}
 }
+
+func TestASearchThatFindsNothingTriesAnyCase(t *testing.T) {
+	b := newBench(t)
+	b.write("a.go", "Round(x)\nround it\n")
+	check.Equal(t, "with a match", b.call("grep_search", "pattern", "Round"), "a.go:1:Round(x)\n")
+	check.Contains(t, b.call("grep_search", "pattern", "round("), "a.go:1:Round(x)\n", "if letter case is ignored", "as plain text")
+	check.Contains(t, b.call("grep_search", "pattern", "square"), "No matches")
+}
