@@ -85,19 +85,26 @@ func (p *page) noteSkipped(skipped walk.Skipped) {
 	}
 }
 
-func (w *Workspace) list(ctx context.Context, root, glob string) (string, error) {
+// names returns the wanted files, sorted.
+func (w *Workspace) names(ctx context.Context, root, glob string, wanted func(fs.DirEntry) bool) (names []string, _ walk.Skipped, _ error) {
 	var mu sync.Mutex
-	var names []string
-	skipped, err := w.eachFile(ctx, root, glob, func(path string, _ fs.DirEntry) {
-		name := files.Display(w.Project, path)
-		mu.Lock()
-		defer mu.Unlock()
-		names = append(names, filepath.ToSlash(name))
+	skipped, err := w.eachFile(ctx, root, glob, func(path string, entry fs.DirEntry) {
+		if wanted(entry) {
+			name := filepath.ToSlash(files.Display(w.Project, path))
+			mu.Lock()
+			defer mu.Unlock()
+			names = append(names, name)
+		}
 	})
+	slices.Sort(names)
+	return names, skipped, err
+}
+
+func (w *Workspace) list(ctx context.Context, root, glob string) (string, error) {
+	names, skipped, err := w.names(ctx, root, glob, func(fs.DirEntry) bool { return true })
 	if err != nil {
 		return "", err
 	}
-	slices.Sort(names)
 	// A big tree is shown to the depth that fits, which says more than its first few folders in full.
 	budget := min(w.Budget, overviewTokens)
 	shallowest := strings.Count(filepath.ToSlash(files.Display(w.Project, filepath.Join(root, "x"))), "/") + 1
@@ -121,6 +128,19 @@ func (w *Workspace) list(ctx context.Context, root, glob string) (string, error)
 	}
 	result.noteSkipped(skipped)
 	return result.String(), nil
+}
+
+// namesakes offers the files that a model may have meant by one that is missing. Small ones get the folder wrong.
+func (w *Workspace) namesakes(ctx context.Context, name string) string {
+	const most = 5
+	if w.Policy().Decide(permit.Need{Kind: permit.Read, Path: permit.Path{Named: w.Project, Real: w.Project}}).Verdict != permit.Allow {
+		return ""
+	}
+	names, _, _ := w.names(ctx, w.Project, "", func(entry fs.DirEntry) bool { return strings.EqualFold(entry.Name(), name) }) // it is only a hint
+	if len(names) == 0 {
+		return ""
+	}
+	return "Files of that name: " + strings.Join(names[:min(len(names), most)], ", ")
 }
 
 func fits(lines []string, budget int64) bool {

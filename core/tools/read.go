@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"path/filepath"
 	"strconv"
 	"strings"
 	"unicode/utf8"
@@ -36,8 +37,11 @@ var readFile = Tool{
 		return Action{
 			Need:  permit.Need{Kind: permit.Read, Path: path},
 			Title: shown,
-			Run: func(_ context.Context, gate Gate) (string, error) {
+			Run: func(ctx context.Context, gate Gate) (string, error) {
 				result, err := w.read(gate, path.Real, max(args.Int("offset"), 1), args.Int("limit"))
+				if errors.Is(err, errMissing) {
+					result = w.namesakes(ctx, filepath.Base(path.Real))
+				}
 				return result, cannot("read", shown, err)
 			},
 		}, err

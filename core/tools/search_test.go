@@ -236,3 +236,16 @@ func TestASearchThatFindsNothingTriesAnyCase(t *testing.T) {
 	check.Contains(t, b.call("grep_search", "pattern", "round("), "a.go:1:Round(x)\n", "if letter case is ignored", "as plain text")
 	check.Contains(t, b.call("grep_search", "pattern", "square"), "No matches")
 }
+
+func TestAMissingFileIsAnsweredWithItsNamesakes(t *testing.T) {
+	b := newBench(t)
+	for _, name := range []string{"client/Client.go", "other.go", "deep/.env"} {
+		b.write(name, "x")
+	}
+	check.Contains(t, b.call("read_file", "path", "client.go"), "does not exist", "Files of that name: client/Client.go")
+	check.Equal(t, "a secret is offered", strings.Contains(b.call("read_file", "path", "absent/.env"), "deep"), false)
+	policy := b.Policy()
+	policy.PathRules = append(policy.PathRules, permit.NewPathRules(b.Project, map[string]permit.Verdict{".": permit.Ask}))
+	b.Policy = func() permit.Policy { return policy }
+	check.Equal(t, "a name that needs approval is offered", strings.Contains(b.call("read_file", "path", "client.go"), "Client.go"), false)
+}
