@@ -36,6 +36,11 @@ import() {
 	[[ $repository == */Qwen3-* ]] && thinking='{{ if .Thinking }}<think>{{ .Thinking }}</think>{{ end }}'
 	local template
 	template=$(cat "$here/chatml.tmpl")
+	# SmolLM2 was not trained on these tags, and answers by writing more of them.
+	if [[ $repository == */SmolLM2-* ]]; then
+		template=${template/"<tool_response>"/The tool returned:}
+		template=${template/"</tool_response>"/If that is enough, answer my request now, in plain words.}
+	fi
 	printf 'FROM %s\nPARAMETER stop "<|im_end|>"\nTEMPLATE """%s\n"""\n' "$source" "${template/@THINKING@/$thinking}" >"$cache/$repository/Modelfile"
 	(cd "$cache/$repository" && ollama create "$name" --file Modelfile $quantize)
 }
