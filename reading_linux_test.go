@@ -19,6 +19,7 @@ import (
 type reading struct {
 	letters []rune
 	places  []image.Point
+	frame   *image.RGBA
 }
 
 func lettersOf(text string) []rune {
@@ -30,10 +31,11 @@ func (s *screen) readArea(area image.Rectangle) (r reading) {
 	s.Helper()
 	const zoom = 3
 	// The recogniser wants dark text on white, and large.
-	frame, ink := s.Picture(s.T, area), image.NewGray(area)
+	ink := image.NewGray(area)
+	r.frame = s.Picture(s.T, area)
 	for y := area.Min.Y; y < area.Max.Y; y++ {
 		for x := area.Min.X; x < area.Max.X; x++ {
-			c := frame.RGBAAt(x, y)
+			c := r.frame.RGBAAt(x, y)
 			ink.SetGray(x, y, color.Gray{Y: uint8(255 - min(max(int(max(c.R, c.G, c.B))-60, 0)*2, 255))})
 		}
 	}
@@ -56,6 +58,15 @@ func (s *screen) readArea(area image.Rectangle) (r reading) {
 		}
 	}
 	return r
+}
+
+// stillShows says whether a word is where it was read. Reading takes long enough for the screen to change.
+func (s *screen) stillShows(r reading, at image.Point) bool {
+	s.Helper()
+	word := image.Rect(-8, -5, 8, 5).Add(at).Intersect(r.frame.Rect)
+	read := image.NewRGBA(word)
+	draw.Draw(read, word, r.frame, word.Min, draw.Src)
+	return bytes.Equal(read.Pix, s.Picture(s.T, word).Pix)
 }
 
 // find lets one letter in ten be misread, missed or added.

@@ -114,12 +114,11 @@ func (s *screen) see(area image.Rectangle, texts ...string) image.Point {
 			_, found := r.find(text)
 			return found == strings.HasPrefix(text, "!")
 		})
-		if wrong < 0 {
-			at, _ := r.find(texts[0])
+		if at, found := r.find(texts[0]); wrong < 0 && (!found || s.stillShows(r, at)) {
 			return at
 		}
 		if time.Now().After(deadline) {
-			s.Fatalf("waited in vain for %q; the screen reads %s", texts[wrong], string(r.letters))
+			s.Fatalf("waited in vain for %q; the screen reads %s", texts[max(wrong, 0)], string(r.letters))
 		}
 	}
 }

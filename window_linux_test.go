@@ -170,7 +170,7 @@ func TestWindowKeepsWhatWasTypedWhenThingsAreBroken(t *testing.T) {
 	s.typeText("Listen\n")
 	s.see(middle, "Yes")
 	s.typeText("/compact\n")
-	s.click(middle, "summarised")
+	s.click(middle, "old messages")
 	s.see(middle, "Greetings were exchanged")
 	s.save("compacted")
 	s.quit()
