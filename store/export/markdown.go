@@ -12,6 +12,7 @@ import (
 	gtext "github.com/yuin/goldmark/text"
 
 	"muster/core"
+	"muster/core/fence"
 	"muster/core/llm"
 )
 
@@ -58,12 +59,12 @@ func (d document) quote(message llm.Message) {
 }
 
 func (d document) code(language, text string) {
-	fence := "```"
-	for strings.Contains(text, fence) {
-		fence += "`"
+	marks := "```"
+	for strings.Contains(text, marks) {
+		marks += "`"
 	}
 	if text != "" {
-		d.add(fence + language + "\n" + strings.TrimSuffix(text, "\n") + "\n" + fence)
+		d.add(marks + language + "\n" + strings.TrimSuffix(text, "\n") + "\n" + marks)
 	}
 }
 
@@ -105,17 +106,11 @@ func (d document) reply(text string) {
 }
 
 // openFence returns the marks of a code block at the left edge that a text leaves open, or "".
-func openFence(text string) (fence string) {
+func openFence(text string) (open string) {
 	for line := range strings.Lines(text) {
-		rest := strings.TrimLeft(line, "`~")
-		switch marks := line[:len(line)-len(rest)]; {
-		case fence == "" && len(marks) >= 3 && !strings.Contains(rest, "`"):
-			fence = marks
-		case fence != "" && strings.HasPrefix(marks, fence) && strings.TrimSpace(rest) == "":
-			fence = ""
-		}
+		open = fence.After(open, line)
 	}
-	return fence
+	return open
 }
 
 func (d document) work(node *core.Node) {

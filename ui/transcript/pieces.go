@@ -5,6 +5,7 @@ import (
 	"strings"
 	"unicode/utf8"
 
+	"muster/core/fence"
 	"muster/ui/look"
 )
 
@@ -77,21 +78,17 @@ func blocksEnd(text string) (end int, hasCode bool) {
 	if len(text) <= pieceBytes {
 		return len(text), false
 	}
-	fence, afterBlank, prose := "", false, 0
+	open, afterBlank, prose := "", false, 0
 	for line := range strings.Lines(text) {
 		trimmed := strings.TrimSpace(line)
-		if end >= pieceBytes && fence == "" && afterBlank && trimmed != "" && line[0] == trimmed[0] {
+		if end >= pieceBytes && open == "" && afterBlank && trimmed != "" && line[0] == trimmed[0] {
 			break
 		}
-		switch marks := trimmed[:len(trimmed)-len(strings.TrimLeft(trimmed, "`~"))]; {
-		case fence == "" && len(marks) >= 3 && !strings.Contains(trimmed[len(marks):], "`"):
-			fence = marks
-		case fence == "":
+		next := fence.After(open, trimmed)
+		if open == "" && next == "" {
 			prose += len(line)
-		case marks == trimmed && strings.HasPrefix(marks, fence):
-			fence = ""
 		}
-		end, afterBlank = end+len(line), trimmed == ""
+		open, end, afterBlank = next, end+len(line), trimmed == ""
 	}
 	return end, prose < end && prose <= maxProseBytes
 }
