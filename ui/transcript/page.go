@@ -56,11 +56,12 @@ type Page struct {
 	gap         bool
 
 	// index is where its item last was.
-	index    int
-	revision int
-	stale    bool
-	frozen   frozen
-	colours  map[snippet]*colouring
+	index      int
+	revision   int
+	stale      bool
+	frozen     frozen
+	colours    map[snippet]*colouring
+	thumbnails map[uint64]*thumbnail
 }
 
 // Space adds empty room.

@@ -103,7 +103,7 @@ func (v *View) page(index int) *Page {
 	item := v.items[index]
 	p := v.pages[item.Key]
 	if p == nil {
-		p = &Page{view: v, colours: map[snippet]*colouring{}, stale: true}
+		p = &Page{view: v, colours: map[snippet]*colouring{}, thumbnails: map[uint64]*thumbnail{}, stale: true}
 		v.pages[item.Key] = p
 	}
 	switch p.index = index; {

@@ -1,8 +1,11 @@
 package transcript
 
 import (
+	"bytes"
 	"cmp"
 	"fmt"
+	"image"
+	"image/png"
 	"reflect"
 	"slices"
 	"strings"
@@ -15,6 +18,7 @@ import (
 	"pgregory.net/rapid"
 
 	"muster/core/check"
+	"muster/core/llm"
 	"muster/ui/look"
 )
 
@@ -172,4 +176,18 @@ func TestFindGoesRoundOverWrappedLinesAndMarkup(t *testing.T) {
 	check.Equal(t, "matches", strings.Join(found, ", "), "2/2 the round trip, 1/2 the ROUND trip, 2/2 the round trip, 1/2 the ROUND trip")
 	_, count := v.Find("absent", 1)
 	check.Equal(t, "matches of an absent text", count, 0)
+}
+
+func TestAPictureOutlastsALayout(t *testing.T) {
+	v, posted := newView(t)
+	var encoded bytes.Buffer
+	check.OK(t, png.Encode(&encoded, image.NewGray(image.Rect(0, 0, 900, 200))))
+	isShown := func() bool {
+		return slices.ContainsFunc(test.WidgetRenderer(v).Objects(), func(o fyne.CanvasObject) bool { _, is := o.(*canvas.Image); return is })
+	}
+	v.Load([]Item{{Key: "picture", Build: func(p *Page) { p.Picture(llm.Image{Data: encoded.Bytes()}, false) }}}, false)
+	check.Equal(t, "shown before it is decoded", isShown(), false)
+	(<-posted)()
+	v.Resize(fyne.NewSize(400, 200))
+	check.Equal(t, "shown at once at another width", isShown(), true)
 }
