@@ -105,11 +105,12 @@ func (e *Engine) Start(request Turn) (<-chan Result, error) {
 	if err != nil {
 		return nil, err
 	}
+	root := o.root()
 	conversation := Conversation{
-		ID: request.ConversationID, Project: project, Title: o.root().Title,
+		ID: request.ConversationID, Project: project, Title: root.Title,
 		Agent: o.role.Name, Model: request.Settings.Model, Mode: request.Settings.Approve,
 	}
-	t, err := e.begin(conversation, request.Settings, o.root())
+	t, err := e.begin(conversation, request.Settings, root)
 	if err != nil {
 		return nil, err
 	}

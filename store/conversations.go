@@ -103,6 +103,6 @@ func (s *Store) Delete(id string) error {
 	// The vacuum frees one page for each row that is read. The log would keep the old pages until it is reused.
 	_, err = query(s.writes, func(*sql.Rows) (struct{}, error) { return struct{}{}, nil }, `PRAGMA incremental_vacuum`)
 	// It holds up every turn while it waits for readers, so it does not wait long.
-	_, logErr := s.writes.Exec(`PRAGMA busy_timeout = 1000; PRAGMA wal_checkpoint(TRUNCATE); PRAGMA busy_timeout = 30000`)
+	_, logErr := s.writes.Exec(`PRAGMA busy_timeout = 1000; PRAGMA wal_checkpoint(TRUNCATE); PRAGMA busy_timeout = ` + busyTimeout)
 	return errors.Join(err, logErr)
 }

@@ -16,6 +16,9 @@ import (
 // ErrNotFound is wrapped by the error for an id that the database does not hold.
 var ErrNotFound = errors.New("not found")
 
+// busyTimeout is how many milliseconds a statement waits for another process.
+const busyTimeout = "30000"
+
 // Store is an open database.
 type Store struct {
 	path string
@@ -50,7 +53,7 @@ func open(path string) (*Store, error) {
 	} else if !errors.Is(err, os.ErrExist) {
 		return nil, err
 	}
-	address := "file:" + (&url.URL{Path: filepath.ToSlash(path)}).EscapedPath() + "?_busy_timeout=30000&_foreign_keys=on&_stmt_cache_size=32"
+	address := "file:" + (&url.URL{Path: filepath.ToSlash(path)}).EscapedPath() + "?_busy_timeout=" + busyTimeout + "&_foreign_keys=on&_stmt_cache_size=32"
 	s := &Store{path: path, owner: owner{dir: filepath.Join(filepath.Dir(path), "running")}}
 	s.writes = sql.OpenDB(connector{s, address + "&_txlock=immediate&_synchronous=NORMAL&_secure_delete=on", true})
 	s.reads = sql.OpenDB(connector{s, address + "&mode=ro", false})

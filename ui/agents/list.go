@@ -57,7 +57,7 @@ func Items(team config.Team, actions Actions) (items []transcript.Item) {
 	for _, agent := range own {
 		add(func(p *transcript.Page) {
 			links := append(editLink(agent.File, actions), transcript.Link{Label: words.T("Copy"), OnTap: func() { actions.Copy(agent) }})
-			p.Card(look.Border, agent.Name, format.Join(cmp.Or(map[config.AgentMode]string{config.Primary: words.T("primary"), config.Subagent: words.T("subagent")}[agent.Mode], words.T("primary or subagent")), origin(agent.Source)), links, func() {
+			p.Card(look.Border, agent.Name, format.Join(modeName(agent.Mode), origin(agent.Source)), links, func() {
 				p.Text(transcript.Span{Text: tools.Head(format.OneLine(words.Message(agent.Description)), 100), Style: look.Small})
 				p.Note(abilities(agent))
 			})
@@ -84,6 +84,17 @@ func workflowCard(p *transcript.Page, workflow config.Workflow, actions Actions)
 		}
 		p.Note(strings.Join(steps, ", "))
 	})
+}
+
+func modeName(mode config.AgentMode) string {
+	switch mode {
+	case config.Primary:
+		return words.T("primary")
+	case config.Subagent:
+		return words.T("subagent")
+	default:
+		return words.T("primary or subagent")
+	}
 }
 
 func origin(source config.Source) string {

@@ -89,7 +89,7 @@ func (c *Chat) problem(p *transcript.Page, node *core.Node, canResume bool) {
 	mark, links := look.MarkOf(node), c.remedy(node)
 	if canResume {
 		label := format.If(node.Status == core.Failed, words.T("Try again"), words.T("Continue"))
-		links = append(links, transcript.Link{Label: label, OnTap: func() { c.actions.Resume(map[core.Kind]string{core.AgentSpan: node.ID}[node.Kind]) }})
+		links = append(links, transcript.Link{Label: label, OnTap: func() { c.actions.Resume(format.If(node.Kind == core.AgentSpan, node.ID, "")) }})
 	}
 	p.Space(8)
 	p.Card(mark.Color(), format.State(node), "", links, func() {

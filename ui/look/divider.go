@@ -46,9 +46,10 @@ func (d *Divider) PlaceAt(offset float32, across Box) {
 func (d *Divider) Dragged(event *fyne.DragEvent) {
 	at := d.Position().Add(event.Position)
 	if d.upright {
-		at.Y = at.X
+		d.onDrag(float32(int(at.X)))
+	} else {
+		d.onDrag(float32(int(at.Y)))
 	}
-	d.onDrag(float32(int(at.Y)))
 }
 
 // DragEnd implements fyne.Draggable.
